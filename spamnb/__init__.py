@@ -1,3 +1,52 @@
 """A trainable spam filter with a compiled naive Bayes core."""
 
 __version__ = "0.1.0"
+
+# Each name is imported when it is first used, so that a mail hook pays only for what it needs.
+_HOMES = {
+    "Contribution": "_explanation",
+    "Explanation": "_explanation",
+    "Filter": "_filter",
+    "SettingsError": "_errors",
+    "SpamnbError": "_errors",
+    "StoreError": "_errors",
+    "Verdict": "_verdict",
+    "Vocabulary": "_vocabulary",
+    "classifyNB": "_core",
+    "tokenize": "_vocabulary",
+    "trainNB0": "_core",
+    "vectorize": "_vocabulary",
+}
+__all__ = [
+    "Contribution",
+    "Explanation",
+    "Filter",
+    "SettingsError",
+    "SpamnbError",
+    "StoreError",
+    "Verdict",
+    "Vocabulary",
+    "classifyNB",
+    "tokenize",
+    "trainNB0",
+    "vectorize",
+]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from spamnb._core import classifyNB, trainNB0
+    from spamnb._errors import SettingsError, SpamnbError, StoreError
+    from spamnb._explanation import Contribution, Explanation
+    from spamnb._filter import Filter
+    from spamnb._verdict import Verdict
+    from spamnb._vocabulary import Vocabulary, tokenize, vectorize
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'spamnb' has no attribute {name!r}")
+        globals()[name] = getattr(__import__(f"spamnb.{_HOMES[name]}", fromlist=[name]), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

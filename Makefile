@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+NATIVE = $(wildcard spamnb/*.pyx spamnb/*.pxd) setup.py pyproject.toml
+
+.PHONY: install demo test lint clean
+
+install: $(VENV)/installed
+
+demo: install
+	@db=$$(mktemp -d) && trap 'rm -rf "$$db"' EXIT && \
+	$(BIN)/spamnb train --db "$$db" corpus/ham corpus/spam && echo && \
+	$(BIN)/spamnb classify --db "$$db" corpus/unseen
+
+test: $(VENV)/installed-test
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/installed-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint spamnb/*.pyx spamnb/*.pxd
+	$(BIN)/mypy
+
+clean:
+	rm -rf $(VENV) build spamnb/*.so spamnb.egg-info
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/installed: $(NATIVE) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(VENV)/installed-test: $(NATIVE) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[test]'
+	@touch $(VENV)/installed $@
+
+$(VENV)/installed-lint: $(NATIVE) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[test,lint]'
+	@touch $(VENV)/installed $(VENV)/installed-test $@

@@ -1,0 +1,29 @@
+"""Compile each spamnb/_*.pyx. SPAMNB_CHECKED=1 turns Cython's bounds checks on."""
+
+import os
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+
+checked = os.environ.get("SPAMNB_CHECKED") == "1"
+# Fused multiply-adds would make scores differ between processors.
+flags = ["-ffp-contract=off", *(["-O1", "-g"] if checked else ["-O3", "-g0"])]
+
+setup(
+    ext_modules=cythonize(
+        [
+            Extension(f"spamnb.{source.stem}", [str(source)], extra_compile_args=flags)
+            for source in sorted(Path("spamnb").glob("*.pyx"))
+        ],
+        build_dir="build/cython",
+        force=True,
+        compiler_directives={
+            "language_level": 3,
+            "boundscheck": checked,
+            "cdivision": True,
+            "auto_pickle": False,
+        },
+    ),
+    options={"build_ext": {"parallel": os.cpu_count()}},
+)

@@ -1,0 +1,5 @@
+import sys
+
+from spamnb.cli import main
+
+sys.exit(main())

@@ -1,0 +1,3 @@
+from collections.abc import Iterable
+
+def read_small_files(paths: Iterable[bytes]) -> list[bytes]: ...

@@ -1,0 +1,34 @@
+"""Read many small files without the GIL."""
+
+from posix.fcntl cimport O_CLOEXEC, O_NONBLOCK, O_RDONLY, open
+from posix.unistd cimport close, read
+
+from libc.stdint cimport uint8_t
+
+from spamnb._batch cimport Batch
+from spamnb._bytes cimport reserve
+
+cdef enum:
+    SMALL = 256 * 1024
+
+
+def read_small_files(paths):
+    """Each file's contents, or b"" for one that is large or cannot be read."""
+    cdef Batch batch = Batch(paths)
+    cdef Py_ssize_t i, size, more
+    cdef uint8_t* to
+    cdef int file
+    with nogil:
+        for i in range(batch.count):
+            to = reserve(&batch.out, SMALL)
+            file = open(<const char*>batch.inputs[i].start, O_RDONLY | O_NONBLOCK | O_CLOEXEC)
+            size, more = 0, file >= 0
+            while more > 0 and size < SMALL:
+                more = read(file, to + size, SMALL - size)
+                size += more
+            if file >= 0:
+                close(file)
+            if more == 0:
+                batch.out.size += size
+            batch.ends[i] = batch.out.size
+    return batch.results()

@@ -1,0 +1,3 @@
+from collections.abc import Iterable
+
+def digests(messages: Iterable[bytes]) -> list[bytes]: ...

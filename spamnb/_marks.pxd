@@ -1,0 +1,5 @@
+from spamnb._bytes cimport Buffer, Span
+
+
+cdef bint is_added_field(Span name) noexcept nogil
+cdef void remove_subject_tags(Buffer* subject) noexcept nogil

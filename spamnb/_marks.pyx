@@ -1,0 +1,88 @@
+"""What filters and mail clients add to a message. Learning it would be learning their opinion."""
+
+from libc.stdint cimport uint8_t
+from libc.string cimport memmove
+
+from spamnb._bytes cimport Buffer, Span, contents, is_letter, is_space, one_of, span, starts
+
+
+cdef bint is_added_field(Span name) noexcept nogil:
+    cdef Span rest = name
+    while rest.end - rest.start >= 4:
+        if (
+            starts(rest, "spam") or starts(rest, "junk") or starts(rest, "virus")
+            or starts(rest, "scan") or starts(rest, "phish")
+        ):
+            return True
+        rest.start += 1
+    if not starts(name, "x-"):
+        return one_of(name, "status content-length lines old-x-* ironport-* ")
+    name.start += 2
+    return one_of(
+        name,
+        # bookkeeping
+        "status uid uidl keywords imap imapbase mozilla-* gmail-labels gm-thrid gm-msgid "
+        "gm-labels label tuid account-key evolution* kmail-* offlineimap* getmail-* mailtags "
+        "sylpheed-* claws-* "
+        # verdicts
+        "bogosity crm114* amavis* barracuda* text-classification popfile* razor* pyzor* dcc-* "
+        "assp-* proofpoint* forefront* ms-exchange-organization-* ms-exchange-atp* "
+        "microsoft-antimalware* exchange-antimalware* ironport* amp-* tm-as-* tmase-* mimecast* "
+        "mimedefang* cmae-* ctch-* cnfs-* cm-* klms-* kse-* sophos* pmx-* sea-* vade* vr-* ovh-* "
+        "yahoofilteredbulk ui-filterresults ui-out-filterresults provags-id icl-* clx-* "
+        "bayes* canit* hammie* ifile* sa-* quarantine* greylist* rbl* ham-report me-vs* "
+        "me-csa purgate* fe-* feas-* brightmail* mlf-* recommended-action message-delivery "
+        "message-info sid-result auth-result mc-relay eset* drweb* avast* avg-* clamav* ",
+    )
+
+
+cdef const uint8_t* tag_end(Span text) noexcept nogil:
+    """The end of `[SPAM]`, `***SPAM***`, `{Possible Spam?}` or the like, else `text.start`."""
+    cdef const uint8_t* p = text.start
+    cdef const uint8_t* word
+    cdef bint named = False
+    cdef uint8_t closer
+    if starts(text, "spam:"):
+        return p + 5
+    if p[0] not in b"[{(<*+":
+        return p
+    closer = b")" if p[0] == b"(" else p[0] if p[0] in b"*+" else p[0] + 2
+    text.end = min(text.end, p + 64)
+    while p < text.end and p[0] == text.start[0]:
+        p += 1
+    while p < text.end and p[0] != closer:
+        word = p
+        while p < text.end and is_letter(p[0]):
+            p += 1
+        if p == word:
+            p += 1
+        elif one_of(span(word, p), "spam junk unsure phishing "):
+            named = True
+        elif not one_of(
+            span(word, p),
+            "possible possibly probable probably suspected suspect likely potential maybe high "
+            "medium low score detected warning mail ",
+        ):
+            return text.start
+    if p == text.end or not named:
+        return text.start
+    while p < text.end and p[0] == closer:
+        p += 1
+    return p
+
+
+cdef void remove_subject_tags(Buffer* subject) noexcept nogil:
+    cdef Span rest = contents(subject)
+    cdef const uint8_t* after
+    cdef size_t size = 0
+    while rest.start < rest.end:
+        after = tag_end(rest)
+        if after == rest.start or (is_letter(rest.start[0]) and size):
+            memmove(subject.data + size, rest.start, 1)
+            size += 1
+            rest.start += 1
+            continue
+        rest.start = after
+        while rest.start < rest.end and is_space(rest.start[0]):
+            rest.start += 1
+    subject.size = size

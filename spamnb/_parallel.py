@@ -1,0 +1,78 @@
+"""Ordered, bounded work on threads. The work itself gives up the GIL."""
+
+from __future__ import annotations
+
+import os
+from itertools import chain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable, Iterator
+    from typing import TypeVar
+
+    Task = TypeVar("Task")
+    Result = TypeVar("Result")
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def ordered_map(
+    work: Callable[[Task], Result],
+    tasks: Iterable[Task],
+    jobs: int | None,
+    is_heavy: Callable[[Task], bool],
+) -> Iterator[Result]:
+    """Like `map`. At most two tasks for each thread are under way, and none beyond a heavy one."""
+    jobs, tasks = jobs or min(cores(), 8), iter(tasks)
+    for task in tasks:  # most calls have one task, and need no thread
+        yield work(task)
+        if jobs > 1:
+            break
+    for task in tasks:
+        yield from _on_threads(work, chain([task], tasks), jobs, is_heavy)
+
+
+def _on_threads(
+    work: Callable[[Task], Result],
+    tasks: Iterator[Task],
+    jobs: int,
+    is_heavy: Callable[[Task], bool],
+) -> Iterator[Result]:
+    # concurrent.futures would take longer to import than a small folder takes to classify.
+    from queue import SimpleQueue
+    from threading import Thread
+
+    inbox: SimpleQueue[tuple[Task, SimpleQueue[list[Result] | BaseException]] | None]
+    inbox = SimpleQueue()
+    answers: list[SimpleQueue[list[Result] | BaseException]] = []
+    threads: list[Thread] = []
+
+    def serve() -> None:
+        while order := inbox.get():
+            try:
+                order[1].put([work(order[0])])
+            except BaseException as error:
+                order[1].put(error)
+
+    def collect() -> Result:
+        answer = answers.pop(0).get()
+        if isinstance(answer, BaseException):
+            raise answer
+        return answer[0]
+
+    try:
+        for task in tasks:
+            if len(threads) < jobs:
+                threads.append(Thread(target=serve, daemon=True))
+                threads[-1].start()
+            answers.append(SimpleQueue())
+            inbox.put((task, answers[-1]))
+            while len(answers) > (0 if is_heavy(task) else 2 * jobs):
+                yield collect()
+        while answers:
+            yield collect()
+    finally:
+        for _ in threads:
+            inbox.put(None)

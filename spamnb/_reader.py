@@ -1,0 +1,70 @@
+"""Find the current snapshot. Nothing here waits for a writer, or opens SQLite while all is well."""
+
+from __future__ import annotations
+
+import os
+
+from spamnb._errors import Damaged
+from spamnb._folder import Folder, Stamp
+from spamnb._snapshot import METHODS, Snapshot, SnapshotFile, State
+from spamnb._table import Table
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    Result = TypeVar("Result")
+
+
+class Reader:
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.file: SnapshotFile | None = None
+        self.stand_in: tuple[Stamp, Snapshot] | None = None  # the file may be beyond mending
+
+    def read(self, action: Callable[[Snapshot], Result]) -> Result:
+        """Apply `action` to the current snapshot. With no database, its generation is 0."""
+        try:
+            return action(self._current(trust_file=True))
+        except Damaged:
+            return action(self._current(trust_file=False))
+
+    def open_file(self) -> SnapshotFile | None:
+        """The file as it stands, whether or not it is current."""
+        file = self.file
+        try:
+            if file is None or not file.follow(os.stat(self.folder.snapshot)):
+                file = SnapshotFile(self.folder.snapshot)
+        except (OSError, Damaged):
+            file = None
+        self.file = file
+        return file
+
+    def _current(self, trust_file: bool) -> Snapshot:
+        stamp, stand_in = self.folder.stamp(), self.stand_in
+        if stamp is None:
+            return untrained()
+        if trust_file and stand_in and stand_in[0] == stamp:
+            return stand_in[1]
+        self.stand_in = None
+        file = self.open_file() if trust_file else None
+        if file and file.state.stamp == stamp:
+            return file
+        try:
+            lock = self.folder.lock(wait=False)
+        except OSError as error:
+            raise self.folder.failure(error) from None
+        if lock is None and file:  # a writer is at work, and has not yet returned
+            return file
+        try:
+            from spamnb._recovery import recover
+
+            return recover(self, self.open_file() if trust_file else None, lock is not None)
+        finally:
+            if lock is not None:
+                os.close(lock)
+
+
+def untrained() -> Snapshot:
+    return Snapshot(State(0, 0, METHODS[0], 0, 0), Table())

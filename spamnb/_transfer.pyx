@@ -1,0 +1,96 @@
+"""Transfer encodings: base64, and the hexadecimal escapes of quoted-printable and RFC 2231."""
+
+from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport memset
+
+from spamnb._bytes cimport (
+    Buffer, Span, append, find, hex_digit, length, next_line, reserve, span, strip,
+)
+
+cdef enum:
+    PAD = 64
+    JUNK = 128
+
+cdef uint8_t SEXTET[256]
+memset(SEXTET, JUNK, 256)
+for value, code in enumerate("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="):
+    SEXTET[ord(code)] = value
+
+
+cdef bint is_footer(Span line, bint after_end) noexcept nogil:
+    """Tell prose from base64, in which RFC 2045 asks to pass over stray characters."""
+    cdef uint8_t kinds = 0
+    cdef size_t i
+    for i in range(length(line)):
+        kinds |= SEXTET[line.start[i]]
+    if kinds < JUNK:
+        return after_end and length(line) % 4 != 0 and length(line) < 60
+    return after_end or SEXTET[line.start[0]] >= PAD or find(line, 32) < line.end
+
+
+cdef int decode_base64(Span text, Buffer* out) except -1 nogil:
+    """Append the decoded text. Return 1 if a plain footer follows it, which is left out."""
+    cdef uint8_t* begin = reserve(out, length(text))
+    cdef uint8_t* to = begin
+    cdef uint32_t bits = 0, a, b, c, d
+    cdef int pending = 0
+    cdef bint after_end = False, footer = False
+    cdef const uint8_t* p
+    cdef Span line
+    while text.start < text.end and not footer:
+        line.start = text.start
+        line.end = text.start = next_line(text)
+        line = strip(line)
+        if line.start == line.end:
+            after_end = to > begin
+            continue
+        footer = to > begin and is_footer(line, after_end)
+        p = line.end if footer else line.start
+        while pending == 0 and line.end - p >= 4:
+            a, b, c, d = SEXTET[p[0]], SEXTET[p[1]], SEXTET[p[2]], SEXTET[p[3]]
+            if (a | b | c | d) >= PAD:
+                break
+            to[0], to[1], to[2] = a << 2 | b >> 4, b << 4 | c >> 2, c << 6 | d
+            to += 3
+            p += 4
+        while p < line.end:
+            a = SEXTET[p[0]]
+            p += 1
+            if a == PAD:
+                pending = 0
+            elif a < PAD:
+                bits = bits << 6 | a
+                pending += 6
+                if pending >= 8:
+                    pending -= 8
+                    to[0] = bits >> pending
+                    to += 1
+        after_end = SEXTET[line.end[-1]] == PAD
+    out.size += to - begin
+    return footer
+
+
+cdef int decode_escapes(Span text, char escape, Buffer* out) except -1 nogil:
+    """Append the text with `=41` as `A` and soft line breaks joined. A bad escape stays."""
+    cdef const uint8_t* p
+    cdef const uint8_t* after
+    cdef uint8_t byte
+    reserve(out, length(text))
+    while True:
+        p = find(text, escape)
+        append(out, span(text.start, p))
+        if p == text.end:
+            return 0
+        after = p + 1
+        if text.end - p > 2 and hex_digit(p[1]) >= 0 and hex_digit(p[2]) >= 0:
+            byte = hex_digit(p[1]) * 16 + hex_digit(p[2])
+            append(out, span(&byte, &byte + 1))
+            text.start = p + 3
+            continue
+        while after < text.end and after[0] in b" \t\r":
+            after += 1
+        if after == text.end or after[0] == 10:
+            text.start = after + (after < text.end)
+        else:
+            append(out, span(p, after))
+            text.start = after

@@ -1,0 +1,76 @@
+"""The command line. Only this package prints or exits; none of its modules is public.
+
+A command is a module with `add_arguments(parser)`, `run(args) -> exit code`, and `EXAMPLES`.
+Its docstring is its help. It may set `USAGE_EXIT`, the exit code for a wrong command line.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from spamnb._errors import SpamnbError
+from spamnb.cli._output import warn
+from spamnb.cli._quick import parse_quickly
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+COMMANDS = {
+    "train": "learn from sources of good mail (ham) and of spam",
+    "learn": "learn messages as ham or as spam",
+    "forget": "take messages out of the training",
+    "classify": "judge messages",
+    "explain": "show the tokens that decided a verdict",
+    "filter": "pass a message through, adding verdict headers",
+    "sort": "move a maildir's spam to its junk folder",
+    "serve": "answer spamc, Exim and other spamd clients",
+    "evaluate": "measure accuracy on your own mail",
+    "allow": "manage the senders whose mail is always ham",
+    "block": "manage the senders whose mail is always spam",
+    "status": "describe the database",
+    "check": "verify the database, and repair what is derived",
+    "prune": "drop old training, by age or to a size",
+    "export": "write the training in a portable format",
+    "import": "replace the training with an export",
+}
+
+
+def _run(argv: Sequence[str]) -> int:
+    command = None
+    if argv and argv[0] in COMMANDS:
+        name = "import_" if argv[0] == "import" else argv[0]
+        command = __import__(f"spamnb.cli.{name}", fromlist=["run"])
+    args = parse_quickly(command, argv[1:]) if command else None
+    if command is None or args is None:
+        from spamnb.cli._parser import parse, parse_top
+
+        if command is None:
+            return _run(parse_top(argv, COMMANDS))
+        args = parse(command, argv)
+    code: int = command.run(args)
+    return code
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        code = _run(sys.argv[1:] if argv is None else argv)
+        if sys.stdout:
+            sys.stdout.flush()
+        return code
+    except SpamnbError as error:
+        warn(str(error))
+        return error.exit_code
+    except KeyboardInterrupt:
+        return 130
+    except MemoryError:
+        warn("out of memory: free some, or use fewer --jobs")
+        return os.EX_OSERR
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit would fail again
+        if isinstance(error, BrokenPipeError):
+            return 0
+        subject = f"{error.filename}: " if error.filename else ""
+        warn(f"{subject}{error.strerror or error}")
+        return os.EX_IOERR

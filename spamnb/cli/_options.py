@@ -1,0 +1,59 @@
+"""Options that several commands share."""
+
+from __future__ import annotations
+
+from spamnb._filter import Filter
+from spamnb._snapshot import METHODS
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+
+def positive(text: str) -> int:
+    if not (text.isdecimal() and int(text) > 0):
+        from argparse import ArgumentTypeError
+
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def add_database(parser: ArgumentParser) -> None:
+    text = "the database (default: $SPAMNB_DB, else ~/.local/share/spamnb)"
+    parser.add_argument("--db", metavar="DIR", help=text)
+
+
+def add_method(parser: ArgumentParser) -> None:
+    parser.add_argument("--method", choices=METHODS, help="for a new database (default: weighted)")
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    text = "also read the subfolders of a maildir or an MH folder"
+    parser.add_argument("--subfolders", action="store_true", help=text)
+    text = "threads (default: one for each core, up to 8)"
+    parser.add_argument("-j", "--jobs", type=positive, metavar="N", help=text)
+
+
+def add_paths(parser: ArgumentParser) -> None:
+    text = "a maildir, an mbox, a folder of messages or one message (default: standard input)"
+    parser.add_argument("paths", nargs="*", metavar="PATH", help=text)
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    text = "how many missed spams a lost good message is worth (default: 9)"
+    parser.add_argument("--cost", type=float, metavar="N", help=text)
+    for name, label in ("allow", "ham"), ("block", "spam"):
+        text = f"an address or a domain whose mail is {label}; may be repeated"
+        parser.add_argument(f"--{name}", action="append", metavar="SENDER", help=text)
+
+
+def open_filter(args: Namespace) -> Filter:
+    """A filter with whichever of the options above the command has."""
+    given = vars(args)
+    return Filter(
+        args.db,
+        method=given.get("method"),
+        cost=given.get("cost"),
+        allow=given.get("allow") or (),
+        block=given.get("block") or (),
+    )

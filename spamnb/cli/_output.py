@@ -1,0 +1,37 @@
+"""Text for people. What comes from mail or from a file's name cannot steer a terminal."""
+
+from __future__ import annotations
+
+import sys
+
+
+def printable(text: str) -> str:
+    """Show control characters, and bytes that were not UTF-8, as escapes."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else _escape(c) for c in text)
+
+
+def _escape(character: str) -> str:
+    if "\udc80" <= character <= "\udcff":
+        return f"\\x{ord(character) & 255:02x}"
+    return character.encode("unicode_escape").decode()
+
+
+def say(text: str) -> None:
+    """Print a line, also where the locale lacks some of its characters."""
+    encoding = sys.stdout.encoding
+    print(text if text.isascii() else text.encode(encoding, "backslashreplace").decode(encoding))
+
+
+def warn(text: str) -> None:
+    if sys.stderr:
+        print(f"spamnb: {printable(text)}", file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"

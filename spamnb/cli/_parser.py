@@ -1,0 +1,59 @@
+"""Help, and every command line that is not routine."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from types import ModuleType
+from typing import NoReturn
+
+from spamnb import __version__
+from spamnb.cli._output import warn
+
+_EXAMPLES = """\
+spamnb train ~/Maildir ~/Maildir/.Junk
+spamnb classify ~/Maildir
+spamnb learn spam < missed.eml
+spamnb sort --dry-run ~/Maildir
+spamnb COMMAND --help
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, text: str | None, examples: str, usage_exit: int) -> None:
+        epilog = "examples:\n" + "".join(f"  {line}\n" for line in examples.splitlines())
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(prog, None, text, epilog, formatter_class=formatter, allow_abbrev=False)
+        self._usage_exit = usage_exit
+
+    def error(self, message: str) -> NoReturn:
+        warn(f"{message}; see `{self.prog} --help`")
+        sys.exit(self._usage_exit)
+
+
+def parse(command: ModuleType, argv: Sequence[str]) -> argparse.Namespace:
+    usage_exit = getattr(command, "USAGE_EXIT", os.EX_USAGE)
+    parser = _Parser(f"spamnb {argv[0]}", command.__doc__, command.EXAMPLES, usage_exit)
+    command.add_arguments(parser)
+    # Intermixed parsing, which lets options stand between paths, does not honour `--`.
+    return (parser.parse_args if "--" in argv else parser.parse_intermixed_args)(argv[1:])
+
+
+def parse_top(argv: Sequence[str], commands: dict[str, str]) -> list[str]:
+    """Answer a command line that does not begin with a command, or put its command first."""
+    listing = "".join(f"\n  {name:<10}{summary}" for name, summary in commands.items())
+    usage_exit = os.EX_TEMPFAIL if "filter" in argv else os.EX_USAGE
+    parser = _Parser(
+        "spamnb", f"A trainable spam filter.\n\ncommands:{listing}", _EXAMPLES, usage_exit
+    )
+    parser.usage = "spamnb [--version] [--db DIR] COMMAND ..."
+    parser.add_argument("--version", action="version", version=f"spamnb {__version__}")
+    parser.add_argument("--db", metavar="DIR", help="the database, as after any command")
+    parser.add_argument("rest", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
+    args = parser.parse_args(argv)
+    if not args.rest:
+        parser.print_help(sys.stderr)
+        sys.exit(os.EX_USAGE)
+    if args.rest[0] not in commands:
+        parser.error(f"{args.rest[0]!r} is not a command")
+    return [args.rest[0], *([] if args.db is None else ["--db", args.db]), *args.rest[1:]]

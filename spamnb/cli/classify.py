@@ -1,0 +1,103 @@
+"""Judge messages as ham, unsure or spam.
+
+On a terminal it prints a table. In a pipe it prints a line for each message: the label, the
+probability of spam and the path, with tabs between. It exits 0 whatever the verdicts.
+"""
+
+from __future__ import annotations
+
+import sys
+
+from spamnb._headers import field_texts
+from spamnb._pipeline import each_message
+from spamnb.cli import _options
+from spamnb.cli._output import counted, printable, say, warn
+from spamnb.cli._progress import Progress
+from spamnb.cli._sources import Skips, list_paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+    from collections.abc import Callable
+
+    from spamnb._listing import Found
+    from spamnb._verdict import Verdict
+
+QUICK = True
+EXAMPLES = """\
+spamnb classify ~/Maildir
+spamnb classify < message.eml
+spamnb classify --json inbox.mbox | jq 'select(.label == "spam")'
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    _options.add_paths(parser)
+    parser.add_argument("--json", action="store_true", help="one JSON object for each message")
+    _options.add_settings(parser)
+    _options.add_reading(parser)
+    _options.add_database(parser)
+
+
+def _plain_line(found: Found, verdict: Verdict) -> str:
+    return f"{verdict.label}\t{verdict.probability:.4f}\t{printable(found.name)}"
+
+
+def _json_writer() -> Callable[[Found, Verdict], str]:
+    from json.encoder import encode_basestring_ascii as quote
+
+    def line(found: Found, verdict: Verdict) -> str:
+        return (
+            f'{{"path": {quote(found.path)}, "number": {found.number or "null"}, '
+            f'"label": "{verdict.label}", "score": {verdict.score!r}, '
+            f'"probability": {verdict.probability!r}, '
+            f'"reason": {quote(verdict.reason) if verdict.reason else "null"}, '
+            f'"cut_short": {"true" if verdict.cut_short else "false"}}}'
+        )
+
+    return line
+
+
+def _caption(raw: bytes) -> tuple[str, str]:
+    return " ".join(field_texts(raw, b"from")[:1]), " ".join(field_texts(raw, b"subject")[:1])
+
+
+def run(args: Namespace) -> int:
+    listed = list_paths(args.paths, args.subfolders)
+    spam_filter, skips = _options.open_filter(args), Skips()
+    spam_filter._require_database()
+    classify, on_terminal = spam_filter._batch_classifier(), sys.stdout.isatty()
+    line = _json_writer() if args.json else _plain_line
+    table = None
+    if on_terminal and not args.json:
+        from spamnb.cli._verdicts import VerdictTable
+
+        table = VerdictTable()
+
+    def work(messages: list[bytes]) -> list[tuple[Verdict, tuple[str, str]]]:
+        captions = map(_caption, messages) if table else [("", "")] * len(messages)
+        return list(zip(classify(messages), captions, strict=True))
+
+    reasons: dict[str, int] = {}
+    judged = 0
+    with Progress(wanted=not on_terminal) as bar:
+        for found, result in each_message(listed, work, args.jobs):
+            if result is None:
+                skips.note(found)
+                continue
+            (verdict, caption), judged = result, judged + 1
+            say(table.row(verdict, *caption, found.name) if table else line(found, verdict))
+            bar.show("Classifying", judged, len(listed))
+            if verdict.reason and not args.json:
+                reasons[verdict.reason] = reasons.get(verdict.reason, 0) + 1
+            if verdict.cut_short and not args.json:
+                warn(f"{found.name}: past a limit, so judged by a part of it")
+    if not judged and len(listed) == 1 and listed[0].path in ("-", *args.paths):
+        raise skips.nothing_found(" ".join(args.paths) or "standard input")
+    if table:
+        say(table.summary())
+    for reason, count in reasons.items():
+        warn(f"{counted(count, 'message')}: {reason}")
+    if skips:
+        warn(str(skips))
+    return skips.exit_code

@@ -1,0 +1,46 @@
+"""Learn messages as ham or as spam.
+
+A message that is already known changes nothing; one known under the other label is moved.
+"""
+
+from __future__ import annotations
+
+from spamnb._training import Training
+from spamnb._verdict import LABELS
+from spamnb.cli import _options, _teaching
+from spamnb.cli._progress import Progress
+from spamnb.cli._sources import Skips, list_paths
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+QUICK = True
+EXAMPLES = """\
+spamnb learn spam < missed.eml
+spamnb learn ham ~/Maildir/.Archive
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("label", choices=LABELS)
+    _options.add_paths(parser)
+    _options.add_method(parser)
+    _options.add_reading(parser)
+    _options.add_database(parser)
+
+
+def run(args: Namespace) -> int:
+    label, listed = LABELS.index(args.label), list_paths(args.paths, args.subfolders)
+    training, skips = Training(_options.open_filter(args), jobs=args.jobs), Skips()
+    with Progress() as bar:
+        _teaching.read(training, listed, label, skips, bar)
+        if (
+            not training.messages(label)
+            and len(listed) == 1
+            and listed[0].path in ("-", *args.paths)
+        ):
+            raise skips.nothing_found(" ".join(args.paths) or "standard input")
+        training.learn(lambda done, total: bar.show("Learning", done, total))
+    _teaching.report(training, [label], skips)
+    return skips.exit_code

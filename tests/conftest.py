@@ -1,0 +1,34 @@
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+from support import CORPUS, spamnb
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def db(tmp_path, monkeypatch):
+    """The default database of a test and of its commands. It does not exist yet."""
+    monkeypatch.setenv("SPAMNB_DB", str(tmp_path / "db"))
+    return tmp_path / "db"
+
+
+@pytest.fixture(scope="session")
+def _corpus_db(tmp_path_factory):
+    path = tmp_path_factory.mktemp("corpus") / "db"
+    spamnb("train", "--db", path, CORPUS / "ham", CORPUS / "spam")
+    return path
+
+
+@pytest.fixture
+def trained(db, _corpus_db):
+    """The default database, trained on the corpus."""
+    return shutil.copytree(_corpus_db, db)
