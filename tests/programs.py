@@ -1,0 +1,20 @@
+"""The other mail programs that tests run."""
+
+import os
+import shutil
+
+import pytest
+
+_PATH = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin"])
+
+
+def require(*programs):
+    """The path of each program, in a list. /usr/sbin is searched too.
+
+    A missing one skips the test, or fails it under SPAMNB_REQUIRE_PROGRAMS=1.
+    """
+    paths = [shutil.which(program, path=_PATH) for program in programs]
+    if missing := [str(name) for name, path in zip(programs, paths, strict=True) if not path]:
+        stop = pytest.fail if os.environ.get("SPAMNB_REQUIRE_PROGRAMS") == "1" else pytest.skip
+        stop(f"not installed: {', '.join(missing)}")
+    return paths
