@@ -6,18 +6,13 @@ from functools import reduce
 
 import numpy as np
 
-from ._elimination import Cases, Elimination, LogTables
+from ._elimination import Cases, Elimination, LogTables, check_possible
 from ._graph import Family
 from ._tables import Array, count, log_sum, normalise
 
 CHAINS = 1000  # run side by side
 CANDIDATES = 10_000  # forward samples to choose starting points from
 LOG_ZERO = -1e200  # for -inf in expectations, where a weight of 0 must cancel it
-
-
-def check_possible(log_probability: Array) -> None:
-    if np.isneginf(log_probability).all():
-        raise ValueError("the evidence is impossible: its probability in this network is 0")
 
 
 def gibbs(

@@ -34,7 +34,7 @@ Kind = str | Bins
 
 def kinds_of(kinds: Any, width: int, names: Sequence[str]) -> list[Kind]:
     """One kind for each column: `Bins` or one of `names`."""
-    each = [kinds] * width if np.ndim(kinds) == 0 else list(kinds)
+    each = [kinds] * width if as_array(kinds).ndim == 0 else list(kinds)
     if len(each) != width:
         raise ValueError(f"kinds has {len(each)} entries for {width} columns")
     for kind in each:

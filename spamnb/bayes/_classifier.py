@@ -60,8 +60,7 @@ class Classifier(ABC):
             raise ValueError("y has no labels")
         if self._needs_every_label and labels.min() < 0:
             raise ValueError(f"row {labels.argmin()} has no label; NaiveBayesEM takes such rows")
-        alike = len({np.asarray(label).dtype.kind for label in book.values}) == 1
-        self.classes_ = np.array(book.values, dtype=None if alike else object)
+        self.classes_ = book.array()
         self._loss_matrix()
         self._fit_prior(np.bincount(labels[labels >= 0]))
         self._fit(matrix, kinds_of(self.kinds, width, self._kind_names), labels)

@@ -93,6 +93,11 @@ class Elimination:
         return tuple(sorted(nodes, key=self.rank.__getitem__))
 
 
+def check_possible(log_probability: Array) -> None:
+    if np.isneginf(log_probability).all():
+        raise ValueError("the evidence is impossible: its probability in this network is 0")
+
+
 def _order(scopes: Iterable[Family], sizes: Mapping[str, int], keep: Family) -> dict[str, int]:
     """The nodes to eliminate, the cheapest first, each with the size of the table that it needs."""
     links = neighbours_of(scopes)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from . import _approximate
 from ._checks import check_integer, check_number, probabilities
-from ._elimination import Cases, Elimination, LogTables
+from ._elimination import Cases, Elimination, LogTables, check_possible
 from ._expectation import Expectation
 from ._graph import Family, Parents, as_nodes, families_of, reachable
 from ._sample import Columns, Sample, States, code_of, codebook
@@ -70,6 +70,7 @@ class Network:
         check_number("smoothing", smoothing)
         check_integer("max_iter", max_iter, 1)
         check_number("tol", tol)
+        check_integer("seed", seed, 0)
         sample, random = Sample(data, states or {}), np.random.default_rng(seed)
         seen = {family: sample.count(family) for family in families_of(sample.books, parents)}
         # The noise leaves no zero, which EM could not undo, and no two hidden states alike.
@@ -91,7 +92,7 @@ class Network:
         """P(target | evidence) exactly, by variable elimination."""
         tables, cases, targets = self._question(target, evidence)
         joint = Elimination(tables, cases, targets).joint(tables, cases)[0]
-        _approximate.check_possible(joint)
+        check_possible(joint)
         return self._answer(target, np.exp(joint - joint.max()))
 
     def gibbs(
@@ -106,6 +107,7 @@ class Network:
         """P(target | evidence) by Gibbs sampling; each chain first makes `burn_in` sweeps."""
         check_integer("samples", samples, 1)
         check_integer("burn_in", burn_in, 0)
+        check_integer("seed", seed, 0)
         question = self._question(target, evidence)
         return self._answer(target, _approximate.gibbs(*question, samples, burn_in, seed))
 
@@ -126,6 +128,8 @@ class Network:
         return Expectation(sample, tables).log_likelihood(tables)
 
     def _question(self, target: Target, evidence: Evidence) -> Question:
+        if evidence is not None and not hasattr(evidence, "keys"):
+            raise ValueError(f"evidence must map nodes to states, not be {evidence!r}")
         targets, given = as_nodes(target), {} if evidence is None else dict(evidence)
         self._check_nodes([*targets, *given])
         cases = {

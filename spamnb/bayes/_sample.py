@@ -1,6 +1,6 @@
 """The states of a network's nodes, and rows of data coded by them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ def codebook(node: str, states: Sequence[Any]) -> Codebook:
 
 
 def code_of(node: str, book: Codebook, value: Any) -> int:
-    if value not in book.codes:
+    if not isinstance(value, Hashable) or value not in book.codes:
         raise ValueError(f"{node!r} has no state {value!r}; it has {list(book.values)}")
     return book.codes[value]
 

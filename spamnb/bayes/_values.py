@@ -67,6 +67,14 @@ class Codebook:
         distinct, positions = _factorise(column)
         return self._look_up(distinct).take(positions)
 
+    def array(self) -> Array:
+        """The values, under a native dtype only if that leaves them as they are."""
+        if all(map(np.isscalar, self.values)):
+            native = np.array(self.values)
+            if native.tolist() == list(self.values):
+                return native
+        return np.fromiter(self.values, dtype=object)
+
     def _look_up(self, values: list[Any]) -> Array:
         return np.array([self.codes.get(value, -1) for value in values], dtype=np.int32)
 

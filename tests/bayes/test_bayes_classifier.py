@@ -82,6 +82,7 @@ def test_the_input_is_not_changed(kind):
         (NaiveBayes(smoothing=-1), "smoothing must be"),
         (NaiveBayes(smoothing=np.nan), "smoothing must be"),
         (NaiveBayes("normal"), "a kind must be"),
+        (NaiveBayes(["counts", [1, 2], "counts", "counts"]), "a kind must be"),
         (NaiveBayes(["gaussian"]), "1 entries for 4 columns"),
         (NaiveBayes("gaussian"), "needs numbers.*sunny"),
         (NaiveBayes(prior="flat"), "prior must be"),

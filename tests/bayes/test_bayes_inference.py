@@ -149,6 +149,8 @@ def test_very_rare_evidence_is_told_from_impossible_evidence(method):
         ("X", {}, "no node 'X'"),
         ("C", {"X": 1}, "no node 'X'"),
         ("C", {"G": "fair"}, "'G' has no state 'fair'"),
+        ("C", {"G": ["good"]}, "'G' has no state"),
+        ("C", ["G"], "evidence must map"),
         ("C", {"C": True}, "outside the evidence"),
         (["C", "C"], {}, "distinct"),
         ([], {}, "target"),

@@ -185,6 +185,7 @@ def test_long_rows_and_far_values_do_not_underflow():
         np.array([True, False]),
         np.array([b"x", b"y"]),
         np.array([1, "1", 2.5], dtype=object),
+        np.fromiter([("mail", "work"), ("mail", "home")], dtype=object),
     ],
     ids=lambda values: str(values.dtype),
 )
