@@ -1,0 +1,98 @@
+"""A verdict as header fields: our own, and SpamAssassin's, which other programs look for."""
+
+from __future__ import annotations
+
+from io import BytesIO
+from math import log
+
+from spamnb._errors import SpamnbError
+from spamnb._rewriting import require_room, rewrite
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from spamnb._filter import Filter
+
+NAMES = b"x-spamnb", b"x-spam-flag", b"x-spam-status"
+REQUIRED = 5.0  # points: SpamAssassin's threshold, on which people's rules are built
+_MOST_POINTS = 100.0
+# A label that is not the score's has one of these causes, each with fixed points.
+_OVERRULED = {
+    "ham": ("allowed", -_MOST_POINTS),
+    "unsure": ("untrained", 0.0),
+    "spam": ("blocked", _MOST_POINTS),
+}
+
+
+class Rating:
+    """A message's verdict, with points that reach REQUIRED just when it is spam.
+
+    No text of the message gets into it.
+    """
+
+    def __init__(self, spam_filter: Filter, raw: bytes) -> None:
+        state = spam_filter._state()
+        if not state.generation:
+            raise spam_filter._folder.missing()
+        self.verdict = verdict = spam_filter.classify(raw)
+        self.is_spam = verdict.label == "spam"
+        self.cause: str | None = None
+        if verdict.reason:
+            self.cause, self.points = _OVERRULED[verdict.label]
+            return
+        cost = spam_filter._settings().cost if state.method == "weighted" else 1
+        points = round(REQUIRED + verdict.score - log(max(cost, 1)), 1)
+        # Some clients compare with `>` and some with `>=`, so the points never equal REQUIRED.
+        if self.is_spam:
+            self.points = min(max(points, REQUIRED + 0.1), _MOST_POINTS)
+        else:
+            self.points = max(min(points, REQUIRED - 0.1), -_MOST_POINTS) or 0.0
+
+    def symbols(self) -> str:
+        names = filter(None, [self.verdict.label, self.cause])
+        return ",".join(f"SPAMNB_{name.upper()}" for name in names)
+
+    def summary(self) -> str:
+        verdict = self.verdict
+        return (
+            f"{verdict.label}; probability={verdict.probability:.3f}; score={verdict.score:z.2f}"
+            + (f"; reason={self.cause}" if self.cause else "")
+            + ("; cut-short=yes" if verdict.cut_short else "")
+        )
+
+    def fields(self) -> list[str]:
+        status = f"score={self.points:.1f} required={REQUIRED:.1f} tests={self.symbols()}"
+        return [
+            f"X-Spamnb: {self.summary()}",
+            *(["X-Spam-Flag: YES"] if self.is_spam else []),
+            f"X-Spam-Status: {'Yes' if self.is_spam else 'No'}, {status}",
+        ]
+
+
+def verdict_fields(spam_filter: Filter, raw: bytes) -> list[str]:
+    require_room(raw)
+    return Rating(spam_filter, raw).fields()
+
+
+def describe(error: BaseException) -> str:
+    """One line, also for an exception that nobody foresaw."""
+    if isinstance(error, SpamnbError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return repr(error)
+
+
+def annotate(spam_filter: Filter, raw: bytes, strict: bool) -> bytes:
+    if not isinstance(raw, (bytes, bytearray, memoryview)):
+        raise TypeError(f"annotate takes the message's bytes, not {type(raw).__name__}")
+    raw = bytes(raw)
+    try:
+        fields = verdict_fields(spam_filter, raw)
+    except Exception as error:
+        if strict:
+            raise
+        from warnings import warn
+
+        warn(f"no verdict: {describe(error)}", RuntimeWarning, stacklevel=3)
+        fields = []
+    return b"".join(rewrite(BytesIO(raw), NAMES, fields))

@@ -1,0 +1,59 @@
+"""Copy one message from standard input to standard output, adding verdict headers.
+
+It adds X-Spamnb, X-Spam-Status and, on spam, X-Spam-Flag, and removes copies of these that
+came with the message. Every other byte stays.
+
+If there can be no verdict, it says why, passes the message on without one, and exits 0.
+If the message could not be passed on, it exits 75, which makes a mail server try again later.
+"""
+
+from __future__ import annotations
+
+import os
+
+from spamnb._annotation import NAMES, describe, verdict_fields
+from spamnb._input import read_clipped
+from spamnb._rewriting import rewrite
+from spamnb.cli import _options
+from spamnb.cli._passing import complain, hold, open_standard
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from argparse import ArgumentParser, Namespace
+
+QUICK = True
+USAGE_EXIT = os.EX_TEMPFAIL
+EXAMPLES = """\
+spamnb filter < message.eml
+spamnb filter --defer --db /var/lib/spamnb < message.eml > judged.eml
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--defer", action="store_true", help="exit 75 if there can be no verdict")
+    _options.add_settings(parser)
+    _options.add_database(parser)
+
+
+def _pass_on(args: Namespace) -> bool:
+    """Return whether the message got a verdict."""
+    with open_standard(0) as source, open_standard(1) as output, hold(source) as message:
+        try:
+            fields = verdict_fields(_options.open_filter(args), read_clipped(message))
+        except Exception as error:
+            complain(f"no verdict: {describe(error)}")
+            fields = []
+        output.writelines(rewrite(message, NAMES, fields))
+    return bool(fields)
+
+
+def run(args: Namespace) -> int:
+    if os.isatty(0):
+        complain("no message: pipe one in, as in `spamnb filter < message.eml`")
+        return os.EX_TEMPFAIL
+    try:
+        judged = _pass_on(args)
+    except BaseException as error:  # any other exit code would bounce the message, or lose it
+        complain(f"the message was not passed on: {describe(error)}")
+        return os.EX_TEMPFAIL
+    return os.EX_OK if judged or not args.defer else os.EX_TEMPFAIL
