@@ -6,7 +6,7 @@ from io import BytesIO
 from math import log
 
 from spamnb._errors import SpamnbError
-from spamnb._rewriting import require_room, rewrite
+from spamnb._rewriting import rewrite, why_no_room
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,16 +30,13 @@ class Rating:
     """
 
     def __init__(self, spam_filter: Filter, raw: bytes) -> None:
-        state = spam_filter._state()
-        if not state.generation:
-            raise spam_filter._folder.missing()
         self.verdict = verdict = spam_filter.classify(raw)
         self.is_spam = verdict.label == "spam"
         self.cause: str | None = None
         if verdict.reason:
             self.cause, self.points = _OVERRULED[verdict.label]
             return
-        cost = spam_filter._settings().cost if state.method == "weighted" else 1
+        cost = spam_filter._settings().cost if spam_filter._state().method == "weighted" else 1
         points = round(REQUIRED + verdict.score - log(max(cost, 1)), 1)
         # Some clients compare with `>` and some with `>=`, so the points never equal REQUIRED.
         if self.is_spam:
@@ -69,7 +66,9 @@ class Rating:
 
 
 def verdict_fields(spam_filter: Filter, raw: bytes) -> list[str]:
-    require_room(raw)
+    if reason := why_no_room(raw):
+        raise SpamnbError(reason)
+    spam_filter._require_database()
     return Rating(spam_filter, raw).fields()
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from spamnb._errors import SpamnbError
 from spamnb._headers import is_mail
 from spamnb._input import plain_lines
 
@@ -16,14 +15,14 @@ _INDENTS = b" ", b"\t"
 _BLANK_LINES = b"\n", b"\r\n"
 
 
-def require_room(raw: bytes) -> None:
-    """Raise unless a line of ASCII, put into `raw`, would be read as a field of a message."""
+def why_no_room(raw: bytes) -> str | None:
+    """Why a line of ASCII, put into `raw`, would not be read as a field of a message."""
     if not raw or raw.isspace():
-        raise SpamnbError("the message is empty")
+        return "the message is empty"
     start = raw[:1024]
     if plain_lines(start) is not start:
-        cure = "save it as UTF-8, with LF or CRLF"
-        raise SpamnbError(f"the message is in UTF-16, or its lines end in CR alone: {cure}")
+        return "the message is in UTF-16, or its lines end in CR: save it as UTF-8, with LF or CRLF"
+    return None
 
 
 def rewrite(message: IO[bytes], names: Collection[bytes], fields: Sequence[str]) -> Iterator[bytes]:
@@ -31,15 +30,14 @@ def rewrite(message: IO[bytes], names: Collection[bytes], fields: Sequence[str])
 
     The names are in lower case.
     """
-    yield from rewrite_header(message, names, fields)
+    yield from _rewrite_header(message, names, fields)
     while piece := message.read(_PIECE):
         yield piece
 
 
-def rewrite_header(
+def _rewrite_header(
     message: IO[bytes], names: Collection[bytes], fields: Sequence[str]
 ) -> Iterator[bytes]:
-    """As `rewrite`, but it stops after the blank line that ends the header."""
     message.seek(0)
     head = message.read(_PIECE)
     start, is_text = _first_field(head)
