@@ -1,4 +1,7 @@
-"""Compile each spamnb/_*.pyx. SPAMNB_CHECKED=1 turns Cython's bounds checks on."""
+"""Compile each spamnb/_*.pyx.
+
+SPAMNB_CHECKED=1 turns on Cython's checks, and shows the address sanitizer where each buffer ends.
+"""
 
 import os
 from pathlib import Path
@@ -8,7 +11,7 @@ from setuptools import Extension, setup
 
 checked = os.environ.get("SPAMNB_CHECKED") == "1"
 # Fused multiply-adds would make scores differ between processors.
-flags = ["-ffp-contract=off", *(["-O1", "-g"] if checked else ["-O3", "-g0"])]
+flags = ["-ffp-contract=off", *(["-O1", "-g", "-DSPAMNB_CHECKED"] if checked else ["-O3", "-g0"])]
 
 setup(
     ext_modules=cythonize(

@@ -4,6 +4,19 @@ from libc.stdint cimport uint8_t, uint64_t
 from libc.stdlib cimport realloc
 from libc.string cimport memchr, memcpy, strlen
 
+cdef extern from *:
+    """
+    #ifdef SPAMNB_CHECKED
+    #include <sanitizer/asan_interface.h>
+    #define fence(start, size, more) \\
+        ASAN_UNPOISON_MEMORY_REGION(start, size); ASAN_POISON_MEMORY_REGION(start + size, more)
+    #else
+    #define fence(start, size, more)
+    #endif
+    """
+    # Tell the address sanitizer that `size` bytes may be used, and the next `more` may not.
+    void fence(uint8_t* start, size_t size, size_t more) noexcept nogil
+
 
 cdef struct Span:
     const uint8_t* start
@@ -59,6 +72,7 @@ cdef inline uint8_t* reserve(Buffer* buffer, size_t more) except NULL nogil:
         if data == NULL:
             out_of_memory()
         buffer.data, buffer.room = data, room
+    fence(buffer.data + buffer.size, more, min(buffer.room - buffer.size - more, <size_t>32))
     return buffer.data + buffer.size
 
 

@@ -6,7 +6,7 @@ from libc.string cimport strlen
 
 from spamnb._bytes cimport (
     Buffer, Span, append, borrow, contents, find, first, hash_lower, is_digit, is_space, length,
-    literal, lower, next_line, one_of, span, starts, strip,
+    literal, lower, next_line, one_of, search, span, starts, strip,
 )
 from spamnb._transfer cimport decode_base64, decode_escapes
 from spamnb._unicode cimport to_utf8
@@ -39,7 +39,8 @@ cdef bint next_field(Span* rest, Field* field) noexcept nogil:
 cdef bint has_header(Span message) noexcept nogil:
     """Tell mail from bare text whose first line happens to hold a colon."""
     cdef Field field
-    while next_field(&message, &field):
+    # A boundary may hold a colon, and the search must not run on through the parts after it.
+    while not starts(message, "--") and next_field(&message, &field):
         if one_of(
             field.name,
             "return-path received from to cc date subject message-id mime-version content-* x-* "
@@ -55,9 +56,17 @@ cdef Span skip_blank_lines(Span text) noexcept nogil:
     return text
 
 
-cdef bint has_time(Span line) noexcept nogil:
-    cdef const uint8_t* p = find(line, b":")
-    return line.start < p < line.end - 1 and is_digit(p[-1]) and is_digit(p[1])
+cdef bint has_date(Span line) noexcept nogil:
+    """Whether a line ends as `From ann@example.org Mon Jan  6 09:30:00 2025` does."""
+    cdef const uint8_t* time
+    line = first(line, 400)
+    while length(line) > 5:
+        if line.start[0] == b" " and line.start[4] == b" ":
+            if one_of(span(line.start + 1, line.start + 4), "mon tue wed thu fri sat sun "):
+                time = find(line, b":")
+                return time + 1 < line.end and is_digit(time[-1]) and is_digit(time[1])
+        line.start += 1
+    return False
 
 
 cdef Span skip_envelope(Span raw) noexcept nogil:
@@ -71,7 +80,7 @@ cdef Span skip_envelope(Span raw) noexcept nogil:
         if not (starts(raw, "from ") or starts(raw, ">from ")) or next_field(&rest, &field):
             break
         rest.start = next_line(raw)
-        if not has_time(span(raw.start, rest.start)) and not has_header(rest):
+        if not has_date(span(raw.start, rest.start)) and not has_header(rest):
             break
         raw = rest
     return skip_blank_lines(raw)
@@ -115,6 +124,19 @@ cdef Span parameter(Span value, const char* name) noexcept nogil:
     return found.value if next_parameter(&value, name, &found) else literal("")
 
 
+cdef Span charset_of(Span content_type) noexcept nogil:
+    """The label alone, without a comment, single quotes or a parameter that lacks its semicolon."""
+    cdef Span label = first(parameter(content_type, "charset"), 64)
+    if search(label, "''") < label.end:  # RFC 2231
+        label.start = search(label, "''")
+    while label.start < label.end and label.start[0] in b"'\\\"":
+        label.start += 1
+    cdef const uint8_t* p = label.start
+    while p < label.end and not is_space(p[0]) and p[0] not in b"'\\\"(,;":
+        p += 1
+    return span(label.start, p)
+
+
 cdef int decode_parameter(Span value, const char* name, Buffer* out) except -1 nogil:
     """Replace the contents of `out` with the parameter's text, such as a file's name."""
     cdef Field found
@@ -145,8 +167,14 @@ cdef bint read_word(Span text, EncodedWord* word) noexcept nogil:
         return False
     word.charset = span(text.start, find(span(text.start, p), b"*"))
     word.is_base64 = lower(p[1]) == b"b"
-    word.text = span(p + 3, find(span(p + 3, text.end), b"?"))
-    return starts(span(word.text.end, text.end), "?=")
+    word.text = span(p + 3, p + 3)
+    while True:  # some mailers leave question marks unescaped
+        word.text.end = find(span(word.text.end, text.end), b"?")
+        if starts(span(word.text.end, text.end), "?="):
+            return True
+        if word.text.end == text.end or word.text.end[-1] == b"=":  # the next word has begun
+            return False
+        word.text.end += 1
 
 
 cdef int decode_word(const EncodedWord* word, Buffer* out) except -1 nogil:

@@ -1,29 +1,66 @@
 """Take HTML apart into its visible text, its markup and its links."""
 
 from libc.stdint cimport uint8_t, uint32_t
+from libc.string cimport strncmp
 
 from spamnb._bytes cimport (
     Buffer, Span, append, borrow, equals, find, first, hex_digit, is_digit, is_letter, is_space,
-    length, literal, lower, one_of, search, span, starts, strip, to_bytes,
+    length, literal, lower, one_of, search, span, starts, strip,
 )
 from spamnb._unicode cimport append_character
 
-cdef dict unescaped = {}  # the complete entities seen so far, of which HTML has about 2,000
+cdef extern from *:
+    """
+    typedef struct { const char* name; uint32_t code; } Entity;
+    static const Entity COMMON[] = {
+        {"nbsp;", 32}, {"amp;", 38}, {"quot;", 34}, {"gt;", 62}, {"lt;", 60}, {"zwnj;", 0x200C},
+        {"copy;", 0xA9}, {"reg;", 0xAE}, {"rsquo;", 0x2019}, {"lsquo;", 0x2018}, {"apos;", 39},
+        {"rdquo;", 0x201D}, {"ldquo;", 0x201C}, {"ndash;", 0x2013}, {"mdash;", 0x2014},
+        {"hellip;", 0x2026}, {"bull;", 0x2022}, {"middot;", 0xB7}, {"raquo;", 0xBB},
+        {"laquo;", 0xAB}, {"trade;", 0x2122}, {"euro;", 0x20AC}, {"pound;", 0xA3}, {"shy;", 0xAD},
+        {NULL, 0},
+    };
+    """
+    ctypedef struct Entity:
+        const char* name
+        uint32_t code
+    const Entity* COMMON  # these need neither the GIL nor the import of the whole list
+
+cdef dict entities = None
 
 
 cdef inline bint is_word_byte(uint8_t c) noexcept nogil:
     return is_letter(c) or is_digit(c) or c >= 128
 
 
-cdef int append_rare_entity(Span entity, Buffer* out) except -1 with gil:
-    cdef bytes name = to_bytes(entity), text = unescaped.get(name)
-    if text is None:
-        from html import unescape
+cdef int append_rare_entity(Span name, bint is_link, Buffer* out) except -1 with gil:
+    """Some old names, of two to six letters, hold without a semicolon, but not in a link."""
+    global entities
+    if entities is None:
+        from html.entities import html5
 
-        text = unescape(name.decode()).encode()
-        if len(unescaped) < 4096:
-            unescaped[name] = text
-    return append(out, borrow(text))
+        entities = {key.encode(): text.encode() for key, text in html5.items()}
+    cdef size_t size = length(name)
+    while size >= 2:
+        text = entities.get(name.start[:size])
+        if text is not None:
+            append(out, borrow(text))
+            return append(out, span(name.start + size, name.end))
+        size = 0 if is_link else min(size - 1, <size_t>6)
+    return append(out, span(name.start - 1, name.end))
+
+
+cdef int append_entity(Span name, bint is_link, Buffer* out) except -1 nogil:
+    """`name` is what follows the ampersand."""
+    cdef const Entity* entity = COMMON
+    if length(name) < 2 or (is_link and name.end[-1] != b";"):
+        return append(out, span(name.start - 1, name.end))
+    while entity.name:
+        if strncmp(entity.name, <const char*>name.start, length(name)) == 0:
+            if entity.name[length(name)] == 0:
+                return append_character(out, entity.code)
+        entity += 1
+    return append_rare_entity(name, is_link, out)
 
 
 cdef int read_number(Span* rest, Page* page, Buffer* out) except -1 nogil:
@@ -32,15 +69,11 @@ cdef int read_number(Span* rest, Page* page, Buffer* out) except -1 nogil:
     cdef const uint8_t* digits = rest.start + 2 + (base == 16)
     cdef const uint8_t* p = digits
     cdef uint32_t code = 0
-    cdef uint8_t short_form[5]
     while p < rest.end and 0 <= hex_digit(p[0]) < base:
         code = min(code * base + hex_digit(p[0]), <uint32_t>0x110000)
         p += 1
     if p == digits:
         append(out, span(rest.start, p))
-    elif 128 <= code < 160:  # browsers read these as windows-1252
-        short_form[:] = [38, 35, 49, 48 + code // 10 % 10, 48 + code % 10]
-        append_rare_entity(span(short_form, short_form + 5), out)
     else:
         page.escaped_letter |= code < 128 and is_letter(code)
         append_character(out, 0xFFFD if not 0 < code < 0x110000 or code >> 11 == 0x1B else code)
@@ -50,7 +83,7 @@ cdef int read_number(Span* rest, Page* page, Buffer* out) except -1 nogil:
 
 cdef int append_text(Span text, bint is_link, Page* page, Buffer* out) except -1 nogil:
     cdef const uint8_t* p
-    cdef Span entity
+    cdef Span name
     while True:
         p = find(text, b"&")
         append(out, span(text.start, p))
@@ -63,18 +96,9 @@ cdef int append_text(Span text, bint is_link, Page* page, Buffer* out) except -1
         p += 1
         while p < text.end and p - text.start < 34 and (is_letter(p[0]) or is_digit(p[0])):
             p += 1
-        entity = span(text.start, p + (p < text.end and p[0] == b";"))
-        text.start = entity.end
-        if equals(entity, "&nbsp;"):
-            append(out, literal(" "))
-        elif equals(entity, "&amp;"):
-            append(out, literal("&"))
-        elif equals(entity, "&quot;"):
-            append(out, literal('"'))
-        elif length(entity) < 3 or (is_link and entity.end[-1] != b";"):
-            append(out, entity)
-        else:
-            append_rare_entity(entity, out)
+        name = span(text.start + 1, p + (p < text.end and p[0] == b";"))
+        append_entity(name, is_link, out)
+        text.start = name.end
 
 
 cdef inline int append_markup(Page* page, Span name) except -1 nogil:
@@ -120,12 +144,13 @@ cdef int read_attributes(Span* rest, Page* page) except -1 nogil:
 
 
 cdef const uint8_t* comment_end(Span comment) noexcept nogil:
+    """NULL if it is never closed."""
     cdef const uint8_t* p = comment.start + 3
     while p < comment.end:
         p = find(span(p + 1, comment.end), b">")
         if p < comment.end and (starts(span(p - 2, p), "--") or starts(span(p - 3, p), "--!")):
             return p + 1
-    return comment.end
+    return NULL
 
 
 cdef const uint8_t* closing_tag(Span text, const char* tag) noexcept nogil:
@@ -153,12 +178,16 @@ cdef bint breaks_words(Span tag) noexcept nogil:
     )
 
 
-cdef int read_tag(Span* rest, Page* page) except -1 nogil:
-    """Read what begins with `<`."""
+cdef int read_tag(Span* rest, bint* comments_close, Page* page) except -1 nogil:
+    """Read what begins with `<`. A comment that is never closed ends like a tag."""
+    cdef const uint8_t* end = NULL
     cdef bint closing = starts(rest[0], "</")
     cdef Span name = span(rest.start + 1 + closing, rest.start + 1 + closing)
-    if starts(rest[0], "<!--"):
-        rest.start = comment_end(rest[0])
+    if starts(rest[0], "<!--") and comments_close[0]:
+        end = comment_end(rest[0])
+        comments_close[0] = end != NULL
+    if end:
+        rest.start = end
     elif name.start < rest.end and is_letter(name.start[0]):
         while name.end < rest.end and not is_space(name.end[0]) and name.end[0] not in b"/>":
             name.end += 1
@@ -185,6 +214,7 @@ cdef int read_html(Span html, Page* page) except -1 nogil:
     """Replace the contents of `page`."""
     cdef const uint8_t* p
     cdef size_t before
+    cdef bint comments_close = True
     page.text.size = page.markup.size = page.links.size = 0
     page.split_word = page.escaped_letter = False
     while html.start < html.end:
@@ -195,14 +225,16 @@ cdef int read_html(Span html, Page* page) except -1 nogil:
             page.split_word |= is_word_byte(page.text.data[before])
         html.start = p
         if p < html.end:
-            read_tag(&html, page)
+            read_tag(&html, &comments_close, page)
     return 0
 
 
 cdef Span declared_charset(Span html) noexcept nogil:
     """The label in a `meta` tag, which browsers look for in the first 1,024 bytes."""
     html = first(html, 1024)
-    cdef const uint8_t* p = min(search(html, "charset=") + 8, html.end)
+    html.start = search(html, "<meta")
+    html.start = search(html, "charset=")
+    cdef const uint8_t* p = first(html, 8).end
     p += p < html.end and p[0] in b"\"'"
     html.start = p
     while p < html.end and (is_word_byte(p[0]) or p[0] in b"-_"):

@@ -33,19 +33,20 @@ cdef int append_field(Span value, Buffer* out) except -1 nogil:
 
 
 cdef int append_body(Span body, Buffer* out) except -1 nogil:
-    """With LF line ends, and without the quoting that an mbox gives to `From ` lines."""
+    """Without blank lines, white space at the ends of lines, or an mbox's quoting of `From `."""
     cdef size_t limit = out.size + MAX_BODY_BYTES
     cdef Span line, unquoted
     reserve(out, min(length(body), <size_t>MAX_BODY_BYTES) + 1)
     while body.start < body.end and out.size < limit:
         line = span(body.start, find(body, 10))
         body.start = line.end + (line.end < body.end)
-        while line.start < line.end and line.end[-1] == 13:
-            line.end -= 1
+        line = strip(line)
+        if line.start == line.end:
+            continue
         unquoted = line
         while unquoted.start < line.end and unquoted.start[0] == b">":
             unquoted.start += 1
-        if unquoted.start > line.start and starts(unquoted, "from "):
+        if unquoted.start > line.start and starts(unquoted, "from"):
             line = unquoted
         append(out, first(line, limit - out.size))
         append(out, literal("\n"))
@@ -70,7 +71,7 @@ cdef int append_identity(Span message, Buffer* scratch, Buffer* out) except -1 n
     values[0] = contents(scratch)
     for i in range(FIELDS):
         append_field(values[i], out)
-    return append_body(strip(message), out)
+    return append_body(message, out)
 
 
 def digests(messages):

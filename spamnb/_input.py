@@ -65,12 +65,13 @@ def plain_lines(raw: bytes) -> bytes:
 def as_bytes(message: Mail) -> tuple[bytes, bool]:
     """The message, and whether its text is UTF-8 whatever charset it declares."""
     if isinstance(message, (bytes, bytearray, memoryview)):
-        return plain_lines(clip(message)), False
+        return plain_lines(clip(bytes(message))), False
     if not isinstance(message, str):
         from spamnb._flatten import flatten
 
         message = flatten(message)
     try:
         return plain_lines(clip(message.encode())), True
-    except UnicodeEncodeError:  # the surrogates stand for bytes that were never decoded
-        return plain_lines(clip(message.encode(errors="surrogateescape"))), False
+    except UnicodeEncodeError:  # these surrogates stand for bytes that were never decoded
+        others = dict.fromkeys([*range(0xD800, 0xDC80), *range(0xDD00, 0xE000)], "\ufffd")
+        return plain_lines(clip(message.translate(others).encode(errors="surrogateescape"))), False

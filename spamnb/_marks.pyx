@@ -1,20 +1,26 @@
 """What filters and mail clients add to a message. Learning it would be learning their opinion."""
 
 from libc.stdint cimport uint8_t
-from libc.string cimport memmove
 
-from spamnb._bytes cimport Buffer, Span, contents, is_letter, is_space, one_of, span, starts
+from spamnb._bytes cimport (
+    Buffer, Span, contents, find, first, is_letter, is_space, lower, one_of, span, starts,
+)
+
+
+cdef bint names_a_filter(Span name) noexcept nogil:
+    while name.end - name.start >= 4:
+        if lower(name.start[0]) in b"sjvp" and (
+            starts(name, "spam") or starts(name, "junk") or starts(name, "virus")
+            or starts(name, "scan") or starts(name, "phish")
+        ):
+            return True
+        name.start += 1
+    return False
 
 
 cdef bint is_added_field(Span name) noexcept nogil:
-    cdef Span rest = name
-    while rest.end - rest.start >= 4:
-        if (
-            starts(rest, "spam") or starts(rest, "junk") or starts(rest, "virus")
-            or starts(rest, "scan") or starts(rest, "phish")
-        ):
-            return True
-        rest.start += 1
+    if names_a_filter(name):
+        return True
     if not starts(name, "x-"):
         return one_of(name, "status content-length lines old-x-* ironport-* ")
     name.start += 2
@@ -42,8 +48,10 @@ cdef const uint8_t* tag_end(Span text) noexcept nogil:
     cdef const uint8_t* word
     cdef bint named = False
     cdef uint8_t closer
-    if starts(text, "spam:"):
-        return p + 5
+    if starts(text, "spam"):
+        p = find(first(text, 12), b":")
+        named = one_of(span(text.start, p), "spam spam-low spam-med spam-high ")
+        return p + 1 if named and p < text.end else text.start
     if p[0] not in b"[{(<*+":
         return p
     closer = b")" if p[0] == b"(" else p[0] if p[0] in b"*+" else p[0] + 2
@@ -56,12 +64,12 @@ cdef const uint8_t* tag_end(Span text) noexcept nogil:
             p += 1
         if p == word:
             p += 1
-        elif one_of(span(word, p), "spam junk unsure phishing "):
+        elif one_of(span(word, p), "spam junk unsure phishing bulk virus antispam "):
             named = True
         elif not one_of(
             span(word, p),
             "possible possibly probable probably suspected suspect likely potential maybe high "
-            "medium low score detected warning mail ",
+            "medium low score detected warning mail email req norton ",
         ):
             return text.start
     if p == text.end or not named:
@@ -72,17 +80,19 @@ cdef const uint8_t* tag_end(Span text) noexcept nogil:
 
 
 cdef void remove_subject_tags(Buffer* subject) noexcept nogil:
+    """Digests depend on what counts as a tag, so that is part of the stored format."""
     cdef Span rest = contents(subject)
     cdef const uint8_t* after
     cdef size_t size = 0
     while rest.start < rest.end:
         after = tag_end(rest)
         if after == rest.start or (is_letter(rest.start[0]) and size):
-            memmove(subject.data + size, rest.start, 1)
+            subject.data[size] = rest.start[0]
             size += 1
             rest.start += 1
             continue
         rest.start = after
-        while rest.start < rest.end and is_space(rest.start[0]):
-            rest.start += 1
+        if size == 0 or is_space(subject.data[size - 1]):
+            while rest.start < rest.end and is_space(rest.start[0]):
+                rest.start += 1
     subject.size = size

@@ -4,7 +4,8 @@ from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from spamnb._bytes cimport (
-    Buffer, Span, append, borrow, contents, find, is_ascii, length, one_of, reserve, span, to_bytes,
+    Buffer, Span, append, borrow, contents, find, is_ascii, is_digit, is_letter, length, one_of,
+    reserve, span, to_bytes,
 )
 
 cdef enum:
@@ -13,6 +14,7 @@ cdef enum:
     INVISIBLE = 8
     COMBINING = 16
     STYLED = 32
+    IN_WORD = 64
     MAX_MARKS = 8  # in a row; sorting a longer run, as composing must, takes quadratic time
 
 cdef struct Character:
@@ -37,7 +39,7 @@ cdef int to_utf8(Span label, Span* text, Buffer* out) except -1 nogil:
     if length(label) == 0 or one_of(label, "us-ascii utf-8 utf8 ascii "):
         return 0
     if is_ascii(text[0]) and find(text[0], 27) == text.end:
-        if not one_of(label, "utf* ucs* unicode* hz* csunicode iso-10646* "):
+        if not one_of(label, "utf* ucs* unicode* hz* csunicode* iso-10646* "):
             return 0
     recode(label, text[0], out)
     text[0] = contents(out)
@@ -66,23 +68,24 @@ cdef int describe(uint32_t code) except -1 with gil:
 
     cdef Character character = Character([0, 0, 0, 0, 0, 0], 0, KNOWN)
     cdef uint64_t packed
-    cdef str text = chr(code), category = unicodedata.category(text)
+    cdef str text = bytes([code]).decode("cp1252", "replace") if code < 160 else chr(code)
+    cdef str category = unicodedata.category(text)
     cdef str plain = unicodedata.normalize("NFKC", unicodedata.normalize("NFKD", text).casefold())
     cdef bytes utf8 = plain.encode()
     if category == "Cf" or is_filler(code):
         utf8 = b""
         character.flags |= INVISIBLE
-    elif category[0] == "Z" or category == "Cc" or plain[0] == " ":
+    elif category[0] == "Z" or plain[0] == " ":
         utf8 = b" "
-    elif len(utf8) > 6:
+    elif len(utf8) > 6 or (category == "So" and len(plain) > 1):  # "™" is no part of a word
         utf8 = text.encode()
     elif unicodedata.category(plain[0])[0] == "M" or 0x1161 <= ord(plain[0]) < 0x1200:
         character.flags |= COMBINING
     elif code >= 0x2100 and len(utf8) == 1 and plain.isalpha():
         character.flags |= STYLED
     if category[0] in "LMN":
-        character.flags |= WHOLE_WORD if is_unspaced(code) else LETTER
-    elif category == "So" and code != 0xFFFD:
+        character.flags |= IN_WORD | (WHOLE_WORD if is_unspaced(code) else LETTER)
+    elif category == "So" and text != "\ufffd":
         character.flags |= WHOLE_WORD
     character.size = len(utf8)
     memcpy(character.utf8, <const char*>utf8, character.size)
@@ -94,7 +97,7 @@ cdef int describe(uint32_t code) except -1 with gil:
 cdef inline int read_character(
     const uint8_t** position, const uint8_t* end, Character* character
 ) except -1 nogil:
-    """Step over one non-ASCII character. A byte that is not UTF-8 stands for itself."""
+    """Step over one non-ASCII character. A byte that is not UTF-8 is read as windows-1252."""
     cdef const uint8_t* p = position[0]
     cdef int size = 2 + (p[0] >= 0xE0) + (p[0] >= 0xF0), i
     cdef uint32_t code = p[0] & (0x7F >> size)
@@ -136,7 +139,7 @@ cdef int map_characters(Span text, size_t limit, Buffer* out) except -1 nogil:
     cdef const uint8_t* p = text.start
     cdef size_t size = 0
     cdef uint8_t c
-    cdef int seen = 0, marks = 0, space, after_space = 1
+    cdef int seen = 0, marks = 0, space, after_space = 1, last_flags = 0
     cdef Character character
     while p < text.end and size < limit:
         c = p[0]
@@ -149,7 +152,9 @@ cdef int map_characters(Span text, size_t limit, Buffer* out) except -1 nogil:
             continue
         read_character(&p, text.end, &character)
         if character.flags & INVISIBLE:
-            seen |= 0 if after_space else INVISIBLE
+            c = 32 if after_space else to[size - 1]
+            if is_letter(c) or is_digit(c) or (c >= 128 and last_flags & IN_WORD):
+                seen |= INVISIBLE  # elsewhere it is innocent, as in most emoji
             continue
         marks = marks + 1 if character.flags & COMBINING else 0
         space = character.utf8[0] == 32
@@ -157,7 +162,7 @@ cdef int map_characters(Span text, size_t limit, Buffer* out) except -1 nogil:
             memcpy(to + size, &character, 8)
             size += character.size
             seen |= character.flags
-            after_space = space
+            after_space, last_flags = space, character.flags
     out.size = size - (size > 0 and after_space != 0)
     return seen
 

@@ -39,6 +39,8 @@ class Vocabulary:
     """The columns of a word-count matrix: body words, or with `all_tokens` any token."""
 
     def __init__(self, words: Iterable[str], *, all_tokens: bool = False) -> None:
+        if isinstance(words, (str, bytes)):
+            raise TypeError("words must be a list of words, not one string")
         self._columns = {word: column for column, word in enumerate(dict.fromkeys(words))}
         self._words = tuple(self._columns)
         self.all_tokens = all_tokens
@@ -78,6 +80,8 @@ def vectorize(messages: Iterable[Mail], vocabulary: Vocabulary) -> NDArray[np.in
     """A row of counts for each message. A word outside the vocabulary adds nothing."""
     import numpy as np
 
+    if not isinstance(vocabulary, Vocabulary):
+        raise TypeError("vocabulary must be a Vocabulary: make one with Vocabulary(words)")
     listed = list(_each(messages))
     matrix = np.zeros((len(listed), len(vocabulary)), np.int32)
     for row, message in zip(matrix, listed, strict=True):

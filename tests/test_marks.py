@@ -1,0 +1,117 @@
+"""What filters and clients add to a message, and what makes two files one message."""
+
+from hashlib import sha256
+
+import pytest
+from reading import HEADER, digest, mail, named
+from support import corpus
+
+from spamnb import tokenize
+
+MESSAGE = mail("Shall we meet at noon?\n\nFrom the station it is a short walk.\n")
+FIELDS = [
+    "X-Spam-Flag: YES",
+    "X-Spam-Status: Yes, score=9.3 required=5.0\n\ttests=BAYES_99 autolearn=no",
+    "x-spam: Yes",
+    "X-Spamd-Result: default: True [15.00 / 15.00]",
+    "X-Rspamd-Action: add header",
+    "X-Bogosity: Spam, tests=bogofilter, spamicity=0.999997",
+    "X-Spamnb-Status: spam",
+    "X-DSPAM-Result: Innocent",
+    "X-CRM114-Status: Good",
+    "X-Virus-Scanned: by a scanner",
+    "X-Example-MailScanner: Found to be clean",
+    "X-Forefront-Antispam-Report: SCL:5",
+    "X-MS-Exchange-Organization-SCL: 5",
+    "X-Barracuda-Connect: mx.example.org",
+    "Status: RO",
+    "X-Status: A",
+    "X-UID: 12",
+    "X-UIDL: 00a1",
+    "X-Keywords: Junk",
+    "X-IMAPbase: 1 2",
+    "Content-Length: 60",
+    "Lines: 3",
+    "X-Mozilla-Status2: 00000000",
+    "X-Gmail-Labels: Spam,Unread",
+]
+TAGS = [
+    "[SPAM]",
+    "[spam]",
+    "***SPAM***",
+    "*** SPAM ***",
+    "*****SPAM(7.2)*****",
+    "{Spam?}",
+    "[Possible SPAM]",
+    "[SPAM 12.5]",
+    "[***SPAM*** Score/Req: 07.2/5.0]",
+    "[BULK]",
+    "SPAM:",
+    "SPAM-LOW:",
+    "[SPAM] ***SPAM***",
+    "=?utf-8?q?=5BSPAM=5D?=",
+]
+
+
+def assert_same(marked, clean):
+    assert marked != clean
+    assert tokenize(marked) == tokenize(clean)
+    assert digest(marked) == digest(clean)
+
+
+@pytest.mark.parametrize("field", FIELDS)
+def test_an_added_field_changes_nothing_wherever_it_stands(field):
+    for place in (b"From: ", b"Subject: ", b"\nShall"):
+        assert_same(MESSAGE.replace(place, field.encode() + b"\n" + place), MESSAGE)
+
+
+@pytest.mark.parametrize("tag", TAGS)
+@pytest.mark.parametrize("subject", ["Plans", "=?utf-8?q?Caf=C3=A9?=", "[walkers] Plans"])
+def test_a_subject_tag_changes_nothing(subject, tag):
+    marked, clean = (f"Subject: {text}\n\nHello\n" for text in (f"{tag} {subject}", subject))
+    assert_same(marked, clean)
+
+
+@pytest.mark.parametrize("marked", ["Re: [SPAM] Plans", "Re: Plans [SPAM]", "Re:[SPAM] Plans"])
+def test_a_tag_further_on_changes_nothing(marked):
+    assert_same(f"Subject: {marked}\n\nHello\n", "Subject: Re: Plans\n\nHello\n")
+
+
+def test_a_subject_that_was_added_to_hold_a_tag_changes_nothing():
+    assert_same(b"To: a@example.org\nSubject: [SPAM] \n\nHello\n", b"To: a@example.org\n\nHello\n")
+
+
+def test_all_marks_at_once_change_nothing_in_the_corpus():
+    marks = "".join(f"{field}\n" for field in FIELDS * 20).encode()
+    for raw in corpus("ham") + corpus("spam"):
+        assert_same(marks + raw.replace(b"\nSubject:", b"\nSubject: [SPAM]", 1), raw)
+
+
+@pytest.mark.parametrize("subject", ["Spam is rising", "[spam-research] hi", "On spam: a note"])
+def test_a_subject_may_speak_of_spam(subject):
+    assert "spam" in named("subject", f"Subject: {subject}\n\n")
+
+
+def test_the_digest_is_a_stored_format():
+    raw = (
+        b"Received: by mx.example.net\nMessage-ID: <1@example.org>\nDate: Mon, 6 Jan 2025\n"
+        b"Cc: c@example.net\nTo: b@example.net\nTo: second@example.net\nFrom: A <a@example.org>\n"
+        b"Subject: [SPAM] =?iso-8859-1?q?Caf=E9?= at ten\n\n\n  One  two \r\n\n>From me"
+    )
+    covered = (
+        "Caféatten\nA<a@example.org>\nb@example.net\nc@example.net\nMon,6Jan2025\n"
+        "<1@example.org>\nOne  two\nFrom me\n"
+    )
+    assert digest(raw) == sha256(covered.encode()).digest()[:16]
+
+
+def test_the_route_and_mbox_quoting_are_not_part_of_the_digest():
+    assert digest(b"Received: by mx.example.net\n" + MESSAGE) == digest(MESSAGE)
+    assert digest(MESSAGE.replace(b"\nFrom the", b"\n>>From the")) == digest(MESSAGE)
+
+
+def test_messages_that_share_a_message_id_are_still_distinct():
+    raw = b"Message-ID: <1@example.org>\n" + MESSAGE
+    changes = [(b"noon", b"ten"), (b"Plans", b"News"), (b"ann@", b"amy@"), (b"bob@", b"ben@")]
+    changes += [(b"To:", b"Cc:"), (b"<1@", b"<2@"), (HEADER, HEADER + b"Date: today\n")]
+    assert len({digest(raw), *(digest(raw.replace(*change)) for change in changes)}) == 8
