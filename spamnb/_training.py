@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 
+from spamnb._filings import filings_path, open_filings
 from spamnb._filter import Filter
 from spamnb._identity import digests
 from spamnb._learning import Lesson
@@ -54,6 +56,7 @@ class Training:
     """`read` each source, then `learn`. Until then nothing is stored."""
 
     def __init__(self, spam_filter: Filter, fresh: bool = False, jobs: int | None = None) -> None:
+        self._folder, self._started = spam_filter._folder, time.time()
         self.outcomes: tuple[Counter[str], Counter[str]] = Counter(), Counter()  # by label
         self.conflicts: list[tuple[str, str]] = []  # one message's names as ham and as spam
         self._learner, self._fresh, self._jobs = spam_filter._learner(), fresh, jobs
@@ -92,6 +95,33 @@ class Training:
 
     def messages(self, label: int) -> int:
         return len(self._names[label])
+
+    def leave_out_sorted(self) -> int:
+        """Drop what `sort` filed and the user has not seen there. Return how many messages."""
+        if not os.path.exists(filings_path(self._folder)):
+            return 0
+        from spamnb._maildir import flags, is_in, unique_name
+
+        ham, spam = self._names
+        unseen, returned = [], []
+        with open_filings(self._folder) as filings:
+            for digest, filing in filings.find(ham.keys() ^ spam.keys()).items():
+                if filing.returned:
+                    continue
+                name = ham.get(digest) or spam[digest]
+                is_there = is_in(name, filing.folder) or unique_name(name) in filing.leaving
+                # A message that was filed just now may have been read before it left the inbox.
+                just_filed = self._started <= filing.time <= time.time()
+                if just_filed or (is_there and "S" not in flags(name)):
+                    unseen.append(digest)
+                elif digest in ham and not is_there:
+                    returned.append(digest)
+            filings.note_returned(returned)
+        for digest in unseen:
+            label = int(digest in spam)
+            del self._names[label][digest]
+            self._rows[label].pop(digest, None)
+        return len(unseen)
 
     def learn(self, progress: Callable[[int, int], None] = lambda done, total: None) -> None:
         ham, spam = self._names

@@ -1,7 +1,8 @@
 """Learn from sources of good mail (ham) and of spam.
 
 A source is a maildir, an mbox, a folder of message files or one message. Messages that are
-already known cost little, so run it again whenever the folders have changed.
+already known cost little, so run it again whenever the folders have changed. Mail that
+`spamnb sort` filed is left out until you have read it or moved it.
 """
 
 from __future__ import annotations
@@ -55,6 +56,8 @@ def run(args: Namespace) -> int:
         if args.fresh and skips.failures:
             cure = "mend that, or train without --fresh"
             raise SpamnbError(f"nothing was replaced, since not all was read: {cure}", os.EX_IOERR)
+        if unseen := training.leave_out_sorted():
+            skips.reasons["filed by sort and still unread"] = unseen
         training.learn(lambda done, total: bar.show("Learning", done, total))
     _teaching.report(training, [0, 1], skips)
     if shortfall := too_little_training(spam_filter._state()):

@@ -1,0 +1,27 @@
+"""Maildirs for tests."""
+
+from support import SPAM
+
+
+def make(path):
+    for part in ("cur", "new", "tmp"):
+        (path / part).mkdir(parents=True, exist_ok=True)
+    return path
+
+
+def deliver(maildir, raw, name="new/1700000000.M1P1.host"):
+    (maildir / "tmp/arriving").write_bytes(raw)
+    return (maildir / "tmp/arriving").rename(maildir / name)
+
+
+def files(maildir):
+    return sorted([*maildir.glob("new/*"), *maildir.glob("cur/*")])
+
+
+def contents(maildir):
+    return sorted(path.read_bytes() for path in files(maildir))
+
+
+def spam(number):
+    """A different message for each number."""
+    return SPAM.replace(b"Message-ID: <", b"Message-ID: <%d." % number)
