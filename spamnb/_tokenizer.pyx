@@ -9,7 +9,7 @@ from spamnb._bytes cimport (
     Buffer, Span, append, borrow, contents, equals, find, first, is_ascii, is_letter, length,
     literal, one_of, span, starts, strip, to_bytes,
 )
-from spamnb._headers cimport Field, decode_parameter, decode_words, next_field, parameter
+from spamnb._headers cimport Field, charset_of, decode_parameter, decode_words, next_field
 from spamnb._html cimport Page, declared_charset, read_html
 from spamnb._marks cimport is_added_field, remove_subject_tags
 from spamnb._mime cimport MAX_DEPTH, Part, Walk, holds_message, next_part, start_walk
@@ -22,14 +22,33 @@ VERSION = 1  # raise it when any message gets other tokens, so that `train` refr
 cdef enum:  # past these a message is cut short
     MAX_HEADER_BYTES = 256 * 1024
     MAX_FIELD_BYTES = 16 * 1024
-    MAX_TEXT_BYTES = 2 * 1024 * 1024
-    MAX_WORDS = 100_000
+    MAX_PART_BYTES = 2 * 1024 * 1024  # of one text part; all together may have twice that
+    MAX_PART_WORDS = 100_000  # likewise
 
-cdef int K[32]
-def knobs(values):
-    for i, v in enumerate(values):
-        K[i] = v
-knobs([300, 40, 300, 4000, 1500, 100, 12, 100, 0, 40, 40, 40, 40, 1, 0, 1])
+cdef enum:  # what the weighted method reads: more is slower, and no more accurate
+    HEADER_WORDS = 300
+    SPARE_WORDS = 200  # beyond those, for the subject and the sender
+    PART_WORDS = 600  # all parts together may have twice that
+    PART_BYTES = 5000  # of normalized text
+    GRAM_BYTES = 300  # more would let padding in front of a spam decide it
+    FIELD_GRAM_BYTES = 100
+    LINK_WORDS = 60
+    WORDS_OF_LINK = 12
+    MARKUP_WORDS = 100
+    STRUCTURE_WORDS = 100
+
+
+cdef struct Allowance:  # what is left for text parts
+    size_t bytes
+    int words
+    int gram_bytes
+
+
+cdef int words_of_field(Span name) noexcept nogil:
+    """A list's fields all say one thing, and would say it too loudly."""
+    if starts(name, "list-"):
+        return 3
+    return 32 if equals(name, "received") or equals(name, "authentication-results") else 16
 
 
 @cython.final
@@ -39,10 +58,9 @@ cdef class Reader:
     cdef Tokens tokens
     cdef Page page
     cdef Buffer decoded, recoded, plain
+    cdef Allowance body, attached  # apart, so that attachments cannot use up the text's
     cdef bint words_only, is_utf8, cut_short, in_body
-    cdef int header_words, body_words, gram_bytes, link_words, markup_words, part_words
-    cdef size_t text_bytes
-    cdef int parts
+    cdef int header_words, link_words, markup_words, structure_words, parts
 
     def __cinit__(self, bint words_only, bint is_utf8, bint named):
         self.words_only, self.is_utf8, self.tokens.named = words_only, is_utf8, named
@@ -75,55 +93,52 @@ cdef class Reader:
             self.normalize(&text, MAX_FIELD_BYTES)
         return add_words(&self.tokens, kind, text, limit, True)
 
+    cdef int read_field(self, Field field, Span previous, bint is_shown) except -1 nogil:
+        cdef Span text
+        cdef int limit = min(words_of_field(field.name), self.header_words)
+        if is_shown:
+            limit = min(40, self.header_words + SPARE_WORDS)
+        if limit <= 0:
+            return 0
+        self.decoded.size = 0
+        append(&self.decoded, previous)
+        append(&self.decoded, literal(" "))
+        append(&self.decoded, field.name)
+        add_token(&self.tokens, literal("fields"), contents(&self.decoded))
+        decode_words(first(field.value, MAX_FIELD_BYTES), &self.decoded)
+        if equals(field.name, "subject"):
+            remove_subject_tags(&self.decoded)
+        text = contents(&self.decoded)
+        self.header_words -= 1 + self.add_phrase(field.name, text, limit)
+        if is_shown:
+            self.normalize(&text, FIELD_GRAM_BYTES)
+            add_grams(&self.tokens, text)
+        return 0
+
     cdef int read_header(self, Span header) except -1 nogil:
+        """Of an attached message, or past the limit, only what a reader is shown."""
         cdef Field field
         cdef Span previous = literal("")
         cdef size_t size = 0
-        cdef int limit
+        cdef bint is_shown
         while next_field(&header, &field):
             if is_added_field(field.name):
                 continue
             size += field.value.end - field.name.start
             self.cut_short |= size > MAX_HEADER_BYTES or length(field.value) > MAX_FIELD_BYTES
-            if self.words_only or (self.in_body and not one_of(field.name, "subject from ")):
-                continue
-            if one_of(field.name, "subject from "):
-                limit = min(K[9], self.header_words + 200)
-            elif size > MAX_HEADER_BYTES:
-                continue
-            else:
-                limit = min(K[1], self.header_words)
-                if starts(field.name, "list-"): limit = min(limit, K[10])
-                if one_of(field.name, "received x-received "): limit = min(K[11], self.header_words)
-                if one_of(field.name, "date x-original-date delivery-date "): limit = min(limit, K[12])
-            field.name = first(field.name, 64)
-            if self.header_words > 0:
-                self.header_words -= 1
-                if K[13]:
-                    self.decoded.size = 0
-                    append(&self.decoded, previous)
-                    append(&self.decoded, literal(" "))
-                    append(&self.decoded, field.name)
-                    add_token(&self.tokens, literal("fields"), contents(&self.decoded))
+            is_shown = equals(field.name, "subject") or equals(field.name, "from")
+            if not self.words_only and (is_shown or not (self.in_body or size > MAX_HEADER_BYTES)):
+                field.name = first(field.name, 64)
+                self.read_field(field, previous, is_shown)
                 previous = field.name
-            if limit > 0:
-                decode_words(first(field.value, MAX_FIELD_BYTES), &self.decoded)
-                if equals(field.name, "subject"):
-                    remove_subject_tags(&self.decoded)
-                self.header_words -= self.add_phrase(field.name, contents(&self.decoded), limit)
-                if K[14] and one_of(field.name, "subject from " if K[14] == 2 else "subject "):
-                    previous = contents(&self.decoded)
-                    self.normalize(&previous, 100)
-                    add_grams(&self.tokens, previous)
-                    previous = field.name
         self.in_body = True
         return 0
 
     cdef int read_structure(self, const Part* part) except -1 nogil:
-        cdef Span charset = first(parameter(part.content_type, "charset"), 40)
-        if self.words_only or self.part_words <= 0:
+        cdef Span charset = charset_of(part.content_type)
+        if self.words_only or self.structure_words <= 0:
             return 0
-        self.part_words -= 3
+        self.structure_words -= 3
         self.note("lost-boundary", part.lost_boundary)
         add_token(&self.tokens, literal("part"), first(part.type, 100))
         if length(charset):
@@ -133,11 +148,12 @@ cdef class Reader:
         decode_parameter(first(part.disposition, MAX_FIELD_BYTES), "filename", &self.decoded)
         if self.decoded.size == 0:
             decode_parameter(first(part.content_type, MAX_FIELD_BYTES), "name", &self.decoded)
-        self.part_words -= self.add_phrase(literal("file"), contents(&self.decoded), 16)
+        self.structure_words -= self.add_phrase(literal("file"), contents(&self.decoded), 16)
         return 0
 
     cdef int add_link(self, Span link) except -1 nogil:
-        self.link_words -= 1 + self.add_phrase(literal("url"), link, min(K[6], self.link_words))
+        cdef int limit = min(<int>WORDS_OF_LINK, self.link_words)
+        self.link_words -= 1 + self.add_phrase(literal("url"), link, limit)
         return 0
 
     cdef int add_written_links(self, Span text) except -1 nogil:
@@ -171,9 +187,14 @@ cdef class Reader:
             links.start = link.end + 1
         return 0
 
+    cdef Allowance* allowance(self, const Part* part) noexcept nogil:
+        return &self.attached if starts(strip(part.disposition), "attachment") else &self.body
+
     cdef int decode(self, const Part* part, Span* text, Buffer* out) except -1 nogil:
         """Undo the transfer encoding. Return whether there was one."""
-        text[0] = first(part.body, self.text_bytes)
+        cdef Allowance* left = self.allowance(part)
+        text[0] = first(part.body, min(left.bytes, <size_t>MAX_PART_BYTES))
+        left.bytes -= length(text[0])
         self.cut_short |= length(text[0]) < length(part.body)
         out.size = 0
         if equals(part.encoding, "base64"):
@@ -186,30 +207,28 @@ cdef class Reader:
         return True
 
     cdef int read_text(self, const Part* part) except -1 nogil:
-        cdef Span text, charset = first(parameter(part.content_type, "charset"), 40)
+        cdef Span text, charset = charset_of(part.content_type)
         cdef bint is_html = one_of(part.type, "text/html application/xhtml+xml ")
         cdef bint was_encoded = self.decode(part, &text, &self.decoded)
-        cdef int count
-        self.text_bytes -= min(self.text_bytes, length(part.body))
         if is_html and length(charset) == 0:
             charset = declared_charset(text)
         if was_encoded or not self.is_utf8 or is_ascii(text):
             to_utf8(charset, &text, &self.recoded)
         if is_html:
             self.read_page(&text)
+        return self.add_text(text, self.allowance(part))
+
+    cdef int add_text(self, Span text, Allowance* left) except -1 nogil:
+        cdef int limit = min(left.words, MAX_PART_WORDS if self.words_only else PART_WORDS)
+        self.normalize(&text, 6 * MAX_PART_BYTES if self.words_only else PART_BYTES)
+        cdef int count = add_words(&self.tokens, literal(""), text, limit, not self.words_only)
+        left.words -= count
         if self.words_only:
-            self.normalize(&text, 3 * MAX_TEXT_BYTES)
-            count = add_words(&self.tokens, literal(""), text, self.body_words, False)
-            self.body_words -= count
-            self.cut_short |= self.body_words == 0
+            self.cut_short |= count == limit
             return 0
-        self.normalize(&text, K[3])
-        self.body_words -= add_words(
-            &self.tokens, literal(""), text, min(K[2], self.body_words), K[15]
-        )
         self.add_written_links(text)
-        text = first(text, self.gram_bytes)
-        self.gram_bytes -= length(text)
+        text = first(text, left.gram_bytes)
+        left.gram_bytes -= length(text)
         return add_grams(&self.tokens, text)
 
     cdef int read_encoded_message(self, const Part* part, int depth) except -1 nogil:
@@ -217,7 +236,6 @@ cdef class Reader:
         cdef Span text
         try:
             self.decode(part, &text, &message)
-            self.text_bytes -= min(self.text_bytes, length(text)) // 2
             self.read_message(text, depth + 1)
         finally:
             free(message.data)
@@ -247,13 +265,11 @@ cdef class Reader:
     cdef int read(self, Span message) except -1 nogil:
         self.tokens.ids.size = self.parts = 0
         self.cut_short = self.in_body = False
-        self.header_words = K[0]
-        self.body_words = MAX_WORDS if self.words_only else 2 * K[2]
-        self.gram_bytes = K[4]
-        self.link_words = K[5]
-        self.markup_words = K[7]
-        self.part_words = 100
-        self.text_bytes = MAX_TEXT_BYTES
+        self.header_words, self.link_words = HEADER_WORDS, LINK_WORDS
+        self.markup_words, self.structure_words = MARKUP_WORDS, STRUCTURE_WORDS
+        self.body = self.attached = Allowance(
+            2 * MAX_PART_BYTES, 2 * (MAX_PART_WORDS if self.words_only else PART_WORDS), GRAM_BYTES
+        )
         return self.read_message(message, 0) if length(strip(message)) else 0
 
 

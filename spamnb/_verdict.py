@@ -48,6 +48,15 @@ def too_little_training(state: State) -> str | None:
     return f"too little training ({ham} ham and {spam} spam; it takes {LEAST_MESSAGES} of each)"
 
 
+def _doubt(state: State) -> float:
+    """What the score that spam needs is multiplied by, while little ham is known beside the spam.
+
+    Good mail of a kind that the filter has not met then looks like spam.
+    """
+    ham, spam = state.messages
+    return float(1 + 12 * (spam / (ham + spam)) ** 2 / ham**0.5)
+
+
 def decide(log_odds: float, tokens: int, cut_short: bool, state: State, cost: float) -> Verdict:
     verdict = Verdict()
     verdict.log_odds, verdict.cut_short = log_odds, cut_short
@@ -59,8 +68,13 @@ def decide(log_odds: float, tokens: int, cut_short: bool, state: State, cost: fl
         verdict.label = "unsure"
     elif verdict.score <= 0:
         verdict.label = "ham"
-    elif not weighted or verdict.probability > cost / (cost + 1):
+    elif not weighted:
         verdict.label = "spam"
-    else:
+    elif verdict.probability <= cost / (cost + 1):
         verdict.label = "unsure"
+    elif logistic(verdict.score / _doubt(state)) <= cost / (cost + 1):
+        verdict.label = "unsure"
+        verdict.reason = "likely spam, but too little ham is known to be sure"
+    else:
+        verdict.label = "spam"
     return verdict

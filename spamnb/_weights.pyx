@@ -1,7 +1,6 @@
 """The `weighted` method: a row's score, and the weight with which it enters the matrix."""
 
 from libc.math cimport ceil, exp, sqrt
-from libc.stdint cimport int64_t
 from libc.stdlib cimport free
 
 from spamnb._batch cimport Batch
@@ -10,18 +9,17 @@ from spamnb._core cimport row_log_odds
 from spamnb._rows cimport unpack
 from spamnb._table cimport Row, Table, as_row
 
-cdef double P[16]
-def knobs(values):
-    for i, v in enumerate(values):
-        P[i] = v
-knobs([3, 0.02, 20, 0.5, 1])
+cdef double SCORE_SCALE = 1.8  # makes logistic(score) a calibrated probability
+cdef double MARGIN_SCALE = 3  # learning is less easily satisfied than that
+cdef double LEAST_ERROR = 0.05  # a row with less gets no weight
+cdef double RATE = 14  # the weight of a row of 500 tokens whose error is 1
+cdef double SURPRISE = 1.5  # a margin this far below zero is more often a wrong label than news
+cdef int SETTLED_ROWS = 30  # of each class; with fewer, nothing is a surprise
+cdef int MAX_WEIGHT = 4096
 
-cdef enum:
-    MAX_WEIGHT = 4096
 
-
-cpdef double score(double log_odds, size_t tokens) noexcept nogil:
-    return log_odds / (P[0] * sqrt(tokens)) if tokens else 0
+def score(double log_odds, size_t tokens):
+    return log_odds / (SCORE_SCALE * sqrt(tokens)) if tokens else 0.0
 
 
 cpdef double logistic(double score) noexcept nogil:
@@ -29,49 +27,48 @@ cpdef double logistic(double score) noexcept nogil:
 
 
 cdef double margin(Table table, Row row, int label) noexcept nogil:
-    """The score, positive on the side of the row's own class."""
-    return (2 * label - 1) * score(row_log_odds(table, row, True), row.size)
+    """Positive on the side of the row's own class."""
+    return (2 * label - 1) * row_log_odds(table, row, True) / (MARGIN_SCALE * sqrt(row.size))
 
 
-cdef int weight_for(double margin, size_t tokens) noexcept nogil:
-    cdef double error = logistic(-margin)
-    if error < P[1] or tokens == 0:
+cdef int first_weight(Table table, Row row, double found) noexcept nogil:
+    cdef double error = logistic(-found)
+    if found < -SURPRISE and min(table.rows[0], table.rows[1]) >= SETTLED_ROWS:
+        return 1
+    return <int>ceil(RATE * error * sqrt(500.0 / row.size)) if error >= LEAST_ERROR else 0
+
+
+cdef int enter(Table table, Row row, int label, int weight, bint only_if_wrong) except -1 nogil:
+    """Raise a row's weight by its error, and on until it is on its own side. Return the weight."""
+    if row.size == 0:
         return 0
-    return <int>ceil(P[2] * error * sqrt(500.0 / tokens))
-
-
-def learn_row(Table table not None, bytes ids not None, bint label):
-    """Add a row, heavily enough that it scores on its own side. Return its weight."""
-    cdef Row row = as_row(borrow(ids))
-    cdef int weight = 0, more = weight_for(margin(table, row, label), row.size)
-    while more:
+    cdef double found = margin(table, row, label)
+    cdef int more = 0 if only_if_wrong and found > 0 else first_weight(table, row, found)
+    while more and weight < MAX_WEIGHT:
         table.add_row(row, label, more, True)
-        table.rows[label] -= weight > 0
+        table.rows[label] -= weight > 0  # it is still one row
         weight += more
-        more = weight // 2 + 1 if weight < MAX_WEIGHT and margin(table, row, label) <= 0 else 0
+        more = weight // 2 + 1 if found <= 0 and margin(table, row, label) <= 0 else 0
     return weight
 
 
-def replay(Table table not None, packed_rows, labels, weights):
-    """Go once through the rows, adding to each the weight that it lacks. Return their margins."""
+def learn_row(Table table not None, bytes ids not None, bint label):
+    """Add a new row to the table, and return its weight."""
+    return enter(table, as_row(borrow(ids)), label, 0, False)
+
+
+def replay(packed_rows, labels):
+    """Learn rows in order, from nothing. Return the table and their weights."""
     cdef Batch batch = Batch(packed_rows)
+    cdef Table table = Table(min(200 * batch.count, 200_000))
     cdef Buffer ids = Buffer(NULL, 0, 0)
-    cdef Row row
-    cdef int label, more
-    cdef double found
-    margins = []
+    weights = [0] * batch.count
     try:
-        for i in range(batch.count):
-            label = labels[i] != 0
-            unpack(batch.inputs[i], &ids)
-            row = as_row(contents(&ids))
-            found = margin(table, row, label)
-            margins.append(found)
-            more = weight_for(found, row.size)
-            if more:
-                table.add_row(row, label, more, True)
-                table.rows[label] -= weights[i] > 0
-                weights[i] += more
+        for again in False, True:  # later rows may have pushed a corrected one back over
+            for i in range(batch.count):
+                if weights[i] or not again:
+                    unpack(batch.inputs[i], &ids)
+                    weights[i] = enter(table, as_row(contents(&ids)), labels[i], weights[i], again)
     finally:
         free(ids.data)
-    return margins
+    return table, weights
