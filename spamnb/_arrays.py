@@ -14,11 +14,13 @@ _BLOCK = 1 << 22  # entries that are worth a thread, or are converted at a time
 
 
 def _numbers(name: str, value: ArrayLike, dimensions: int) -> NDArray[Any]:
+    if hasattr(value, "toarray"):
+        raise TypeError(f"{name} is a sparse matrix: pass {name}.toarray()")
     try:
         array = np.asarray(value)
         if array.dtype.kind == "O":
             array = array.astype(np.float64)
-    except (ValueError, TypeError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise ValueError(f"{name} must hold numbers, in rows of one length: {error}") from None
     if array.dtype.kind not in "biuf":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
@@ -57,6 +59,20 @@ def _add_directly(matrix: NDArray[Any], labels: NDArray[Any], sums: Floats) -> b
     return all(plain) and bool(np.isfinite(sums).all())
 
 
+def _column_sums(matrix: NDArray[Any], labels: NDArray[Any]) -> Floats:
+    sums = np.zeros((2, matrix.shape[1]))
+    native = matrix.dtype.isnative and matrix.flags.aligned and matrix.dtype.char not in "eg"
+    if native and matrix.strides[1] == matrix.itemsize and _add_directly(matrix, labels, sums):
+        return sums
+    sums[:] = 0
+    step = max(8, _BLOCK // max(1, matrix.shape[1]))
+    for start in range(0, len(matrix), step):
+        block = np.array(matrix[start : start + step], np.float64, order="C")
+        if not _add_directly(block, labels[start : start + step], sums):
+            _require_counts("trainMatrix", matrix[start : start + step], start)
+    return sums
+
+
 def sum_by_class(rows: ArrayLike, categories: ArrayLike) -> tuple[Floats, NDArray[Any]]:
     """Each class's column sums, and the labels."""
     matrix = _numbers("trainMatrix", rows, 2)
@@ -68,17 +84,8 @@ def sum_by_class(rows: ArrayLike, categories: ArrayLike) -> tuple[Floats, NDArra
         )
     _require("trainCategory", labels, (labels == 0) | (labels == 1), "labels must be 0 or 1")
     labels = labels.astype(np.int8)
-    sums = np.zeros((2, matrix.shape[1]))
-    native = matrix.dtype.isnative and matrix.flags.aligned and matrix.dtype.char not in "eg"
-    if native and matrix.strides[1] == matrix.itemsize and _add_directly(matrix, labels, sums):
-        return sums, labels
-    sums[:] = 0
-    step = max(8, _BLOCK // max(1, matrix.shape[1]))
-    for start in range(0, len(matrix), step):
-        block = np.array(matrix[start : start + step], np.float64, order="C")
-        if not _add_directly(block, labels[start : start + step], sums):
-            _require_counts("trainMatrix", matrix[start : start + step], start)
-    with np.errstate(over="ignore"):
+    with np.errstate(over="ignore", invalid="ignore"):
+        sums = _column_sums(matrix, labels)
         if not np.isfinite(sums.sum(axis=1)).all():
             raise ValueError("the counts of trainMatrix add up to more than a float can hold")
     return sums, labels

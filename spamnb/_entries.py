@@ -6,12 +6,19 @@ import os
 import sqlite3
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
+from zlib import crc32
 
 from spamnb._errors import StoreError
 from spamnb._folder import Folder
 from spamnb._snapshot import METHODS, State
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 FORMAT = 1
+MAX_WEIGHT = 2**31 - 1
+MAX_TIME = 2**37  # seconds since 1970; within the years that Python's dates can hold
 _APPLICATION = 0x73706E62  # "spnb"
 _SCHEMA = (
     """CREATE TABLE state (
@@ -23,11 +30,11 @@ _SCHEMA = (
         digest BLOB PRIMARY KEY, label INTEGER NOT NULL CHECK (label IN (0, 1)),
         weight INTEGER NOT NULL, time REAL NOT NULL, tokenizer INTEGER NOT NULL
     ) WITHOUT ROWID""",
-    "CREATE TABLE rows (digest BLOB PRIMARY KEY, row BLOB NOT NULL)",
+    "CREATE TABLE rows (digest BLOB PRIMARY KEY, checksum INTEGER NOT NULL, row BLOB NOT NULL)",
     f"PRAGMA application_id = {_APPLICATION}",
     f"PRAGMA user_version = {FORMAT}",
 )
-_SELECT = "SELECT digest, label, weight, time, tokenizer, row FROM"
+_SELECT = "SELECT digest, label, weight, time, tokenizer, checksum, row FROM"
 
 
 class Entry:
@@ -40,6 +47,15 @@ class Entry:
     ) -> None:
         self.digest, self.label, self.weight = digest, label, weight
         self.time, self.tokenizer, self.row = time, tokenizer, row
+
+
+def _checksum(digest: bytes, label: int, row: bytes) -> int:
+    """SQLite notices damage to its own structure, but not to what it holds."""
+    return crc32(row, crc32(digest + bytes([label])))
+
+
+def _types(values: Iterable[object]) -> list[type]:
+    return list(map(type, values))
 
 
 class Ledger(State):
@@ -61,8 +77,21 @@ class Entries:
         self._folder, self._connection = folder, connection
         self._run, self._run_many = connection.execute, connection.executemany
 
-    def _corrupt(self, cause: str) -> StoreError:
-        return _corrupt(self._folder, cause)
+    def _entries(self, query: str, values: Any = ()) -> Iterator[Entry]:
+        for *fields, checksum, row in self._run(f"{_SELECT} {query}", values):
+            digest, label, weight, time, tokenizer = fields
+            if not (
+                _types(fields) == [bytes, int, int, float, int]
+                and label in (0, 1)
+                and 0 <= weight <= (0 if row is None else MAX_WEIGHT)
+                and 0 <= time <= MAX_TIME
+            ):
+                raise self._folder.corrupt("an entry is malformed")
+            if row is not None and (
+                type(row) is not bytes or checksum != _checksum(digest, label, row)
+            ):
+                raise self._folder.corrupt("a row fails its checksum")
+            yield Entry(digest, label, weight, time, tokenizer, row)
 
     def state(self) -> Ledger | None:
         """None if nothing was ever committed."""
@@ -70,18 +99,24 @@ class Entries:
         (version,) = self._run("PRAGMA user_version").fetchone()
         if not self._run("SELECT 1 FROM sqlite_master").fetchone():
             if os.path.exists(self._folder.snapshot):
-                raise self._corrupt("it is empty")
+                raise self._folder.corrupt("it is empty")
             return None
         if application != _APPLICATION:
-            raise self._corrupt("it belongs to another program")
+            raise self._folder.corrupt("it belongs to another program")
         if version > FORMAT:
             raise StoreError(
                 f"{self._folder.database} has format {version}, and this spamnb knows "
                 f"format {FORMAT}: upgrade spamnb"
             )
         found = self._run("SELECT * FROM state").fetchone()
-        if not found or found[2] not in METHODS:
-            raise self._corrupt("its state is lost")
+        if not (
+            _types(found or ()) == [int, int, str, int, int, float, int, int]
+            and found[2] in METHODS
+            and 0 < found[1] < 2**62
+            and min(found[3:]) >= 0
+            and found[5] <= MAX_TIME
+        ):
+            raise self._folder.corrupt("its state is lost")
         state = Ledger(*found[:5])
         state.trained, state.unweighed, state.weighed = found[5:]
         return state
@@ -89,9 +124,10 @@ class Entries:
     def create(self, method: str) -> Ledger:
         for statement in _SCHEMA:
             self._run(statement)
-        return Ledger(int.from_bytes(os.urandom(7)), 0, method, 0, 0)
+        return Ledger(0, 0, method, 0, 0)
 
     def commit(self, state: Ledger) -> None:
+        state.id, state.generation = int.from_bytes(os.urandom(7)), state.generation + 1
         self._run("DELETE FROM state")
         values = state.id, state.generation, state.method, *state.messages, state.trained
         self._run(
@@ -104,9 +140,9 @@ class Entries:
         found = {}
         for start in range(0, len(digests), 500):
             some = digests[start : start + 500]
-            query = f"{_SELECT} messages LEFT JOIN rows USING (digest) WHERE digest IN "
-            for fields in self._run(f"{query}({','.join('?' * len(some))})", some):
-                found[fields[0]] = Entry(*fields)
+            where = f"WHERE digest IN ({','.join('?' * len(some))})"
+            for entry in self._entries(f"messages LEFT JOIN rows USING (digest) {where}", some):
+                found[entry.digest] = entry
         return found
 
     def labels(self, tokenizer: int) -> dict[bytes, int]:
@@ -116,12 +152,27 @@ class Entries:
 
     def kept(self) -> Iterator[Entry]:
         """The entries that have their rows."""
-        return (Entry(*f) for f in self._run(f"{_SELECT} rows CROSS JOIN messages USING (digest)"))
+        return self._entries("rows CROSS JOIN messages USING (digest)")
 
-    def oldest(self, count: int = -1, before: float = float("inf")) -> Iterator[Entry]:
-        query = f"{_SELECT} messages LEFT JOIN rows USING (digest) WHERE time < ?"
-        order = "ORDER BY time, digest LIMIT ?"
-        return (Entry(*fields) for fields in self._run(f"{query} {order}", (before, count)))
+    def every(self) -> Iterator[Entry]:
+        return self._entries("messages LEFT JOIN rows USING (digest) ORDER BY digest")
+
+    def oldest(self, count: int = -1, before: float = float("inf")) -> list[Entry]:
+        query = "SELECT digest FROM messages WHERE time < ? ORDER BY time, digest LIMIT ?"
+        return list(self.find([digest for (digest,) in self._run(query, (before, count))]).values())
+
+    def rows(self) -> list[int]:
+        """How many entries of each class have their rows."""
+        query = "SELECT count(*) FROM rows CROSS JOIN messages USING (digest) WHERE label = ?"
+        return [self._run(query, [label]).fetchone()[0] for label in (0, 1)]
+
+    def size(self) -> int:
+        """The bytes of the file once this is committed, or slightly more."""
+        pages, free, page_size = (
+            int(self._run(f"PRAGMA {name}").fetchone()[0])
+            for name in ("page_count", "freelist_count", "page_size")
+        )
+        return (pages - free) * page_size
 
     def add(self, entries: list[Entry]) -> None:
         self._run_many(
@@ -129,7 +180,8 @@ class Entries:
             [(e.digest, e.label, e.weight, e.time, e.tokenizer) for e in entries],
         )
         self._run_many(
-            "INSERT INTO rows VALUES (?, ?)", [(e.digest, e.row) for e in entries if e.row]
+            "INSERT INTO rows VALUES (?, ?, ?)",
+            [(e.digest, _checksum(e.digest, e.label, e.row), e.row) for e in entries if e.row],
         )
 
     def update(self, entries: list[Entry]) -> None:
@@ -152,35 +204,43 @@ class Entries:
     def verify(self) -> None:
         (finding,) = self._run("PRAGMA integrity_check(1)").fetchone()
         if finding != "ok":
-            raise self._corrupt(finding.splitlines()[-1])
-
-
-def _corrupt(folder: Folder, cause: str) -> StoreError:
-    cure = "restore a backup, or move the directory away and train again"
-    return StoreError(f"{folder.database} is corrupt ({cause}): {cure}")
+            raise self._folder.corrupt(finding.splitlines()[-1])
+        query = "SELECT 1 FROM rows WHERE digest NOT IN (SELECT digest FROM messages)"
+        if self._run(query).fetchone():
+            raise self._folder.corrupt("a row has no entry")
 
 
 def _explain(folder: Folder, error: sqlite3.Error) -> StoreError:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     said = f"cannot use {folder.database}: {error}"
-    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-        return StoreError(f"{said}; nothing was changed: check the disk's free space", os.EX_IOERR)
-    if code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM):
-        return Unavailable(f"{said}; run as its owner, or choose another with --db", os.EX_NOPERM)
     if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return Unavailable(f"{said}; close the other program that has it open", os.EX_TEMPFAIL)
-    return _corrupt(folder, str(error))
+    refused = code in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_PERM)
+    if refused and not (os.access(folder.path, os.W_OK) and os.access(folder.database, os.W_OK)):
+        return Unavailable(f"{said}; run as its owner, or choose another with --db", os.EX_NOPERM)
+    if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR, sqlite3.SQLITE_CANTOPEN):
+        return Unavailable(f"{said}; nothing was changed: check the disk's free space", os.EX_IOERR)
+    return folder.corrupt(str(error))
 
 
 @contextmanager
-def open_entries(folder: Folder, write: bool, durable: bool = True) -> Iterator[Entries]:
+def open_entries(
+    folder: Folder, write: bool, durable: bool = True, wait: bool = True
+) -> Iterator[Entries]:
     """Whatever is not committed inside is rolled back."""
+    path = folder.database.replace("%", "%25").replace("?", "%3f").replace("#", "%23")
+    uri, timeout = f"file://{path}?mode=rw", 60 if wait else 0  # it never creates the file
     try:
-        with closing(sqlite3.connect(folder.database, 60, isolation_level=None)) as connection:
-            connection.execute(f"PRAGMA synchronous = {'EXTRA' if durable else 'OFF'}")
-            if write and not os.path.getsize(folder.database):
-                connection.execute("PRAGMA auto_vacuum = FULL")  # so that pruning frees space
-            connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        with closing(sqlite3.connect(uri, timeout, isolation_level=None, uri=True)) as connection:
+            run = connection.execute
+            run(f"PRAGMA synchronous = {'EXTRA' if durable else 'OFF'}")
+            run("PRAGMA cache_spill = OFF")  # or a long transaction would shut readers out
+            is_new = write and not os.path.exists(folder.snapshot)
+            if is_new and run("PRAGMA page_count").fetchone() == (0,):
+                run("PRAGMA auto_vacuum = FULL")  # so that pruning frees space
+            run("BEGIN IMMEDIATE" if write else "BEGIN")
             yield Entries(folder, connection)
     except sqlite3.Error as error:
         raise _explain(folder, error) from None
+    except UnicodeDecodeError:  # of SQLite's complaint, which quotes the schema
+        raise folder.corrupt("its schema is malformed") from None

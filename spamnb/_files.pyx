@@ -9,11 +9,15 @@ from spamnb._batch cimport Batch
 from spamnb._bytes cimport reserve
 
 cdef enum:
-    SMALL = 256 * 1024
+    SMALL = 512 * 1024
+    ENOUGH = 1024 * 1024  # for one call
 
 
 def read_small_files(paths):
-    """Each file's contents, or b"" for one that is large or cannot be read."""
+    """Each file's contents, or b"" for one that is large or cannot be read.
+
+    The list stops short once the contents fill a megabyte.
+    """
     cdef Batch batch = Batch(paths)
     cdef Py_ssize_t i, size, more
     cdef uint8_t* to
@@ -31,4 +35,7 @@ def read_small_files(paths):
             if more == 0:
                 batch.out.size += size
             batch.ends[i] = batch.out.size
+            if batch.out.size >= ENOUGH:
+                batch.count = i + 1
+                break
     return batch.results()

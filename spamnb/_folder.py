@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 
 from spamnb._errors import StoreError
@@ -26,7 +27,7 @@ class Folder:
 
     def failure(self, error: OSError) -> StoreError:
         cure, code = "check the disk and its free space", os.EX_IOERR
-        if isinstance(error, PermissionError):
+        if isinstance(error, PermissionError) or error.errno == errno.EROFS:
             cure, code = "run as its owner, or choose another with --db", os.EX_NOPERM
         elif isinstance(error, (NotADirectoryError, FileExistsError)):
             return StoreError(f"{self.path} is not a directory: --db names one", os.EX_CANTCREAT)
@@ -36,8 +37,15 @@ class Folder:
         cure = "run `spamnb train HAM SPAM`, or name one with --db"
         return StoreError(f"there is no database in {self.path}: {cure}", os.EX_NOINPUT)
 
+    def corrupt(self, cause: str) -> StoreError:
+        cure = "restore a backup, or move the directory away and train again"
+        return StoreError(f"{self.database} is corrupt ({cause}): {cure}")
+
     def stamp(self) -> Stamp | None:
-        """Differs after each commit. None if there is no database."""
+        """Differs after a commit, as far as the file system's clock tells. None with no database.
+
+        It must not open the file: closing it would drop the locks of this process's SQLite.
+        """
         try:
             status = os.stat(self.database)
         except FileNotFoundError:
@@ -60,24 +68,38 @@ class Folder:
             raise
         return handle
 
+    def unlock(self, handle: int) -> None:
+        """Close a lock's descriptor, freeing the lock even if a forked child has a copy."""
+        import fcntl
+
+        try:
+            fcntl.flock(handle, fcntl.LOCK_UN)
+        finally:
+            os.close(handle)
+
     def create_database(self) -> None:
         """An empty file that only the directory's owner can read. Hold the lock."""
         if os.path.lexists(self.snapshot):
-            os.unlink(self.snapshot)
-        with open(os.open(self.database, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as file:
-            if os.geteuid() == 0:
-                _give(file.fileno(), os.stat(self.path))
+            cure = "restore a backup, move that file away, or choose another directory with --db"
+            cause = f"{self.snapshot} is there, but {self.database} is not"
+            raise StoreError(f"{cause}: {cure}", os.EX_CANTCREAT)
+        self.replace(self.database)
 
     def replace(self, path: str, *pieces: bytes, durable: bool = False) -> None:
-        """Put a file in place atomically, with its old owner, group and mode. Hold the lock."""
-        like = os.stat(next(p for p in (path, self.database, self.path) if os.path.exists(p)))
-        new = f"{path}.new"
+        """Put a file in place atomically, with its old owner, group and mode. Hold the lock.
+
+        A new file takes after the database, or else is private to the directory's owner.
+        """
+        model = next(p for p in (path, self.database, self.path) if os.path.exists(p))
+        like, new = os.stat(model), f"{path}.new"
+        mode = 0o600 if model == self.path else like.st_mode & 0o666
         if os.path.lexists(new):
             os.unlink(new)
         try:
             with open(os.open(new, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-                _give(file.fileno(), like)
-                os.fchmod(file.fileno(), like.st_mode & 0o666)
+                if not _give(file.fileno(), like):
+                    mode = mode & 0o606 | (mode & 0o006) << 3  # another group gains nothing
+                os.fchmod(file.fileno(), mode)
                 file.writelines(pieces)
                 file.flush()
                 if durable:
@@ -86,14 +108,26 @@ class Folder:
         finally:
             if os.path.lexists(new):
                 os.unlink(new)
+        if durable:
+            sync_directory(os.path.dirname(path))
 
     def size(self) -> int:
         return sum(os.path.getsize(p) for p in (self.database, self.snapshot) if os.path.exists(p))
 
 
-def _give(file: int, like: os.stat_result) -> None:
-    """Only root may give a file away; anyone may pass it to a group of theirs."""
-    if os.geteuid() == 0:
-        os.fchown(file, like.st_uid, like.st_gid)
-    elif like.st_gid in os.getgroups():
-        os.fchown(file, -1, like.st_gid)
+def sync_directory(path: str) -> None:
+    handle = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(handle)
+    finally:
+        os.close(handle)
+
+
+def _give(file: int, like: os.stat_result) -> bool:
+    """Whether the file has the group of `like`. Only root may give it the owner too."""
+    try:
+        os.fchown(file, like.st_uid if os.geteuid() == 0 else -1, like.st_gid)
+    except OSError as error:
+        if error.errno not in (errno.EPERM, errno.EINVAL):  # the second, in a user namespace
+            raise
+    return os.fstat(file).st_gid == like.st_gid

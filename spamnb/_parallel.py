@@ -67,9 +67,10 @@ def _on_threads(
             if len(threads) < jobs:
                 threads.append(Thread(target=serve, daemon=True))
                 threads[-1].start()
+            most = 0 if is_heavy(task) else 2 * jobs  # asked before the work can change the task
             answers.append(SimpleQueue())
             inbox.put((task, answers[-1]))
-            while len(answers) > (0 if is_heavy(task) else 2 * jobs):
+            while len(answers) > most:
                 yield collect()
         while answers:
             yield collect()

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from typing import TypeVar
 
     Result = TypeVar("Result")
-    Batch = list[tuple[Found, Result | None]]
 
 _BATCH_MESSAGES = 64
 _BATCH_BYTES = 1 << 20
@@ -34,12 +33,18 @@ def _batches(listed: Iterable[Found]) -> Iterator[list[Found]]:
         yield batch
 
 
-def _read_simple_files(batch: list[Found]) -> None:
+def _at_hand(batch: list[Found]) -> Iterator[dict[Found, bytes]]:
+    """The messages that need no `Opener`, a bounded number of bytes at a time."""
     unread = [found for found in batch if found.regular and not found.skipped]
-    contents = read_small_files([os.fsencode(found.path) for found in unread])
-    for found, raw in zip(unread, contents, strict=True):
-        if is_one_message(found, raw):
-            found.raw = raw
+    if len(unread) < len(batch):
+        yield {found: plain_lines(found.raw) for found in batch if found.raw is not None}
+        for found in batch:
+            found.raw = None
+    while unread:
+        contents = read_small_files([os.fsencode(found.path) for found in unread])
+        read = zip(unread, contents, strict=False)
+        yield {found: plain_lines(raw) for found, raw in read if is_one_message(found, raw)}
+        del unread[: len(contents)]
 
 
 def each_message(
@@ -48,26 +53,24 @@ def each_message(
     """Each message with the result of `work` on it, and each skipped file with None."""
     opener = Opener()
 
-    def run(batch: list[Found]) -> Batch[Result]:
-        _read_simple_files(batch)
-        messages = [plain_lines(found.raw) for found in batch if found.raw is not None]
-        results = iter(work(messages) if messages else ())
-        done = [(found, None if found.raw is None else next(results)) for found in batch]
-        for found in batch:
-            found.raw = None
-        return done
+    def run(batch: list[Found]) -> tuple[list[Found], dict[Found, Result]]:
+        results: dict[Found, Result] = {}
+        for messages in _at_hand(batch):
+            if messages:
+                results.update(zip(messages, work(list(messages.values())), strict=True))
+        return batch, results
 
     def follow(listed: Iterable[Found]) -> Iterator[tuple[Found, Result | None]]:
-        for batch in ordered_map(run, _batches(listed), jobs, _is_heavy):
-            for found, result in batch:
-                if result is None and not found.skipped:
-                    yield from follow(opener.messages(found))
+        for batch, results in ordered_map(run, _batches(listed), jobs, _is_heavy):
+            for found in batch:
+                if found in results or found.skipped:
+                    yield found, results.get(found)
                 else:
-                    yield found, result
+                    yield from follow(opener.messages(found))
 
     return follow(listed)
 
 
 def _is_heavy(batch: list[Found]) -> bool:
     """Several huge messages are never in memory at once."""
-    return len(batch[-1].raw or b"") > 4 * _BATCH_BYTES
+    return len(batch[-1].raw or b"") > 2 * _BATCH_BYTES

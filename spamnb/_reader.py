@@ -21,7 +21,8 @@ class Reader:
     def __init__(self, folder: Folder) -> None:
         self.folder = folder
         self.file: SnapshotFile | None = None
-        self.stand_in: tuple[Stamp, Snapshot] | None = None  # the file may be beyond mending
+        # For a process that cannot mend the file: a snapshot, and the two stamps that it is for.
+        self.stand_in: tuple[Stamp | None, Stamp | None, Snapshot] | None = None
 
     def read(self, action: Callable[[Snapshot], Result]) -> Result:
         """Apply `action` to the current snapshot. With no database, its generation is 0."""
@@ -45,25 +46,27 @@ class Reader:
         stamp, stand_in = self.folder.stamp(), self.stand_in
         if stamp is None:
             return untrained()
-        if trust_file and stand_in and stand_in[0] == stamp:
-            return stand_in[1]
+        file = self.open_file()
+        if trust_file and stand_in and stand_in[:2] == (stamp, file and file.state.stamp):
+            return stand_in[2]
         self.stand_in = None
-        file = self.open_file() if trust_file else None
-        if file and file.state.stamp == stamp:
+        if trust_file and file and file.state.stamp == stamp:
             return file
         try:
             lock = self.folder.lock(wait=False)
-        except OSError as error:
-            raise self.folder.failure(error) from None
-        if lock is None and file:  # a writer is at work, and has not yet returned
-            return file
+            busy = lock is None
+        except OSError:  # the directory can be entered, but not opened
+            lock, busy = None, False
         try:
+            file = self.open_file() if trust_file else None  # a writer may just have finished
+            if file and (busy or file.state.stamp == self.folder.stamp()):
+                return file  # it lacks no more than the commit of a writer that has not returned
             from spamnb._recovery import recover
 
-            return recover(self, self.open_file() if trust_file else None, lock is not None)
+            return recover(self, file, lock is not None)
         finally:
             if lock is not None:
-                os.close(lock)
+                self.folder.unlock(lock)
 
 
 def untrained() -> Snapshot:

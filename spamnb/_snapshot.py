@@ -37,7 +37,7 @@ COLD_READS = 16  # after this many messages, loading the whole table pays
 
 
 class State:
-    """Which database this is, and how far it had come."""
+    """What a commit left. Its `id` is random, so copies of a database that part ways differ."""
 
     def __init__(self, id: int, generation: int, method: str, ham: int, spam: int) -> None:
         self.id, self.generation, self.method = id, generation, method
@@ -79,10 +79,15 @@ def _read_log_record(payload: memoryview) -> tuple[State, list[Change]]:
     return state, changes
 
 
-def file_pieces(table: Table, state: State) -> tuple[bytes, ...]:
+def table_pieces(table: Table) -> tuple[bytes, bytes]:
+    """A file, up to its log."""
     blocks = pack_table(table)
     header = _HEADER.pack(_MAGIC, *table.rows, *table.totals, table.used, len(blocks))
-    return _record(header), blocks, log_record(state, [])
+    return _record(header), blocks
+
+
+def file_pieces(table: Table, state: State) -> tuple[bytes, ...]:
+    return *table_pieces(table), log_record(state, [])
 
 
 class Snapshot:
@@ -118,13 +123,15 @@ class SnapshotFile(Snapshot):
         super().__init__(State(0, -1, METHODS[0], 0, 0), table)
         self._file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         status = os.fstat(self._file)
-        self._inode = status.st_dev, status.st_ino
+        self._inode: tuple[int, int] | None = status.st_dev, status.st_ino
         self._start = _RECORD.size + _HEADER.size
-        header = _payload(memoryview(os.pread(self._file, self._start, 0)), 0, _HEADER.size)
+        self._header = os.pread(self._file, self._start, 0)
+        header = _payload(memoryview(self._header), 0, _HEADER.size)
         if header is None or header[: len(_MAGIC)] != _MAGIC:
             raise Damaged("the snapshot's header is damaged")
         _, *self._sums, self._tokens, size = _HEADER.unpack(header)
-        self._log_start = self._end = self._start + size
+        self._log_start: int = self._start + size
+        self._end = self._log_start
         self._changes: list[Change] = []
         self._records = self._reads = 0
         if not self.follow(status) or not self._records:
@@ -142,6 +149,7 @@ class SnapshotFile(Snapshot):
                 return False
             size = min(unread, 2 * _LOG_BYTES)
             data, start = memoryview(os.pread(self._file, size, self._end) if size else b""), 0
+            inode, self._inode = self._inode, None  # if interrupted, it is not followed again
             while payload := _payload(data, start, _STATE.size):
                 self.state, changes = _read_log_record(payload)
                 self._changes += changes
@@ -150,8 +158,12 @@ class SnapshotFile(Snapshot):
                 if self._table:
                     for change in changes:
                         self._table.add(*change)
-            self._end += start
+            self._end, self._inode = self._end + start, inode
             return True
+
+    @property
+    def size(self) -> int:
+        return self._end
 
     def takes(self, record: bytes) -> bool:
         """Whether the log has room for `record`, and does not end in a torn one."""
@@ -168,14 +180,17 @@ class SnapshotFile(Snapshot):
         return super()._read(row) if self._table else self._load(row)
 
     def _load(self, row: bytes | None) -> Table:
-        if os.fstat(self._file).st_size < self._log_start:
-            raise Damaged("the snapshot is cut short")
         tokens = min(self._tokens, self._log_start // 4)
         logged = sum(len(change[0]) for change in self._changes) // 4
         table = Table(tokens + logged) if row is None else Table().part(row)
         table.rows, table.totals = self._sums[:2], self._sums[2:]
-        with mmap.mmap(self._file, self._log_start, access=mmap.ACCESS_READ) as blocks:
-            unpack_table(blocks, self._start, table, row)
+        try:
+            if os.pread(self._file, self._start, 0) != self._header:
+                raise Damaged("the snapshot was overwritten")
+            with mmap.mmap(self._file, self._log_start, access=mmap.ACCESS_READ) as blocks:
+                unpack_table(blocks, self._start, table, row)
+        except (OSError, ValueError) as error:  # the second, if the file is too short to map
+            raise Damaged(f"the snapshot cannot be read: {error}") from None
         for change in self._changes:
             table.add(*change, row is None)
         return table

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from spamnb._entries import Entries, Entry, Ledger, open_entries
 from spamnb._errors import Damaged
+from spamnb._folder import Folder, sync_directory
 from spamnb._pruning import most_entries, weigh_within
 from spamnb._reader import Reader
-from spamnb._recovery import publish, rebuild
+from spamnb._recovery import Publication, rebuild, synchronize, table_of
 from spamnb._rows import unpack_row
 from spamnb._snapshot import Change, Snapshot
 from spamnb._table import Table
@@ -20,11 +21,14 @@ from spamnb._table import Table
 class Transaction:
     """Nothing is stored before `commit`."""
 
-    def __init__(self, reader: Reader, entries: Entries, state: Ledger) -> None:
+    def __init__(
+        self, reader: Reader, entries: Entries, state: Ledger, size_limit: int | None = None
+    ) -> None:
         self.entries, self.state = entries, state
-        self._reader = reader
-        file = reader.open_file()
-        self._base: Snapshot | Table | None = file if file and file.state.same(state) else None
+        self._reader, self._size_limit = reader, size_limit
+        self._base: Snapshot | Table = Table()
+        if state.generation:
+            self._base = synchronize(reader, entries, state, reader.open_file(), locked=True)
         self._changes: list[Change] = []
 
     def table(self, row: bytes | None) -> Table:
@@ -33,8 +37,6 @@ class Transaction:
             table = self._base.copy() if row is None else self._base.part(row)
         else:
             try:
-                if self._base is None:
-                    raise Damaged("the snapshot is missing")
                 table = self._base.table(row)
             except Damaged:
                 self._base, self._changes = rebuild(self.entries, self.state), []
@@ -60,16 +62,22 @@ class Transaction:
 
     def reweigh(self, size_limit: int, new: list[Entry] | None = None) -> None:
         """Weigh the kept rows and the `new` entries from nothing, and store the outcome."""
-        new, state = new or [], self.state
-        excess = sum(state.messages) + len(new) - most_entries(size_limit)
+        self._forget_excess(size_limit, len(new or []))
+        self._weigh(size_limit, new or [])
+
+    def _forget_excess(self, size_limit: int, coming: int) -> None:
+        excess = sum(self.state.messages) + coming - most_entries(size_limit)
         if excess > 0:
-            self.remove(list(self.entries.oldest(excess)))
+            self.remove(self.entries.oldest(excess))
+
+    def _weigh(self, size_limit: int, new: list[Entry]) -> None:
+        state = self.state
         kept = list(self.entries.kept())
         before = [entry.weight for entry in kept]
         for entry in new:
             state.messages[entry.label] += 1
+        self._base, self._changes = Table(), []  # frees the old table first
         self._base = weigh_within(kept + new, state.method, sum(state.messages), size_limit)
-        self._changes = []
         pairs = zip(kept, before, strict=True)
         self.entries.update([e for e, weight in pairs if e.weight != weight or not e.row])
         self.entries.add(new)
@@ -84,29 +92,56 @@ class Transaction:
         state.unweighed, state.weighed = 0, sum(1 for entry in entries if entry.row)
         self._base, self._changes = table, []
 
-    def commit(self, trained: float | None = None) -> None:
-        if self._base is None:
-            self.table(b"")
-        assert self._base is not None
-        self.state.generation += 1
-        self.state.trained = trained or time.time()
-        self.entries.commit(self.state)
+    def _publication(self) -> Publication:
         try:
-            publish(self._reader, self._base, self._changes, self.state)
-        except Damaged:  # found only now, on reading the whole file; the next reader rebuilds it
-            self._reader.file = None
+            publication = Publication(self._reader, self._base, self._changes, self.state)
+        except Damaged:
+            self._base, self._changes = table_of(self.entries.kept()), []
+            return self._publication()
+        if isinstance(self._base, Table):
+            self._changes = []  # they have gone into it
+        return publication
+
+    def size(self) -> int:
+        """The bytes that the files would take after a commit."""
+        return self.entries.size() + self._publication().size
+
+    def shrink(self, size: int) -> int:
+        """Drop rows, but no digests, until the files fit or no row is left. Return their size."""
+        allowance = size
+        while True:
+            self._weigh(allowance, [])
+            found = self.size()
+            if found <= size or not self.state.weighed:
+                return found
+            allowance = int(min(allowance, found) * 0.97 * size / found)
+
+    def commit(self, trained: float | None = None) -> None:
+        """`trained` is the time of the last training, if that is not now."""
+        publication, limit = self._publication(), self._size_limit
+        if limit is not None and self.entries.size() + publication.size > limit:
+            del publication
+            self._forget_excess(limit, 0)
+            self.shrink(limit * 9 // 10)  # with room to grow, so that this is seldom needed
+            publication = self._publication()
+        self.state.trained = time.time() if trained is None else trained
+        self.entries.commit(self.state)
+        publication.write()
 
 
 @contextmanager
-def transaction(
-    reader: Reader, *, write: bool, create: str | None = None, durable: bool = True
-) -> Iterator[Transaction]:
-    """If there is no database, make one with the method `create`, or else raise."""
-    folder = reader.folder
+def locked_entries(
+    folder: Folder, *, write: bool, create: str | None = None, durable: bool = True
+) -> Iterator[tuple[Entries, Ledger]]:
+    """SQLite, under the writers' lock. With no database, make one with the method `create`."""
     if create is None and folder.stamp() is None:
         raise folder.missing()
     try:
-        os.makedirs(folder.path, 0o700, exist_ok=True)
+        if not os.path.isdir(folder.path):
+            os.makedirs(folder.path, 0o700, exist_ok=True)
+            if durable:
+                with suppress(PermissionError):  # the parent need not be readable
+                    sync_directory(os.path.dirname(folder.path))
         lock = folder.lock(wait=True)
         assert lock is not None
         try:
@@ -116,8 +151,25 @@ def transaction(
                 state = entries.state() or (entries.create(create) if create else None)
                 if state is None:
                     raise folder.missing()
-                yield Transaction(reader, entries, state)
+                yield entries, state
         finally:
-            os.close(lock)
+            folder.unlock(lock)
     except OSError as error:
         raise folder.failure(error) from None
+
+
+@contextmanager
+def transaction(
+    reader: Reader,
+    *,
+    write: bool,
+    create: str | None = None,
+    durable: bool = True,
+    size_limit: int | None = None,
+) -> Iterator[Transaction]:
+    """If there is no database, make one with the method `create`, or else raise.
+
+    A commit leaves the files within `size_limit`.
+    """
+    with locked_entries(reader.folder, write=write, create=create, durable=durable) as found:
+        yield Transaction(reader, *found, size_limit)

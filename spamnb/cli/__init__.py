@@ -1,7 +1,8 @@
 """The command line. Only this package prints or exits; none of its modules is public.
 
 A command is a module with `add_arguments(parser)`, `run(args) -> exit code`, and `EXAMPLES`.
-Its docstring is its help. It may set `USAGE_EXIT`, the exit code for a wrong command line.
+Its docstring is its help. It may set `USAGE_EXIT`, the exit code for a wrong command line,
+and `QUICK = True` to have routine command lines read without argparse.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import os
 import sys
 
 from spamnb._errors import SpamnbError
-from spamnb.cli._output import warn
+from spamnb.cli._output import discard, warn
 from spamnb.cli._quick import parse_quickly
 
 TYPE_CHECKING = False
@@ -53,12 +54,22 @@ def _run(argv: Sequence[str]) -> int:
     return code
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def _flush() -> None:
     try:
-        code = _run(sys.argv[1:] if argv is None else argv)
         if sys.stdout:
             sys.stdout.flush()
-        return code
+    except OSError as error:
+        discard(1)
+        if not isinstance(error, BrokenPipeError):
+            raise
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        try:
+            return _run(sys.argv[1:] if argv is None else argv)
+        finally:
+            _flush()
     except SpamnbError as error:
         warn(str(error))
         return error.exit_code
@@ -67,10 +78,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     except MemoryError:
         warn("out of memory: free some, or use fewer --jobs")
         return os.EX_OSERR
+    except BrokenPipeError:
+        return 0
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # or the flush at exit would fail again
-        if isinstance(error, BrokenPipeError):
-            return 0
         subject = f"{error.filename}: " if error.filename else ""
-        warn(f"{subject}{error.strerror or error}")
+        warn(f"{subject}{error.strerror or error}; check the disk, and where the output goes")
         return os.EX_IOERR
+    except Exception as error:
+        if sys.flags.dev_mode:
+            raise
+        warn(f"internal error: {error!r}; PYTHONDEVMODE=1 shows where, for a bug report")
+        return os.EX_SOFTWARE

@@ -18,9 +18,17 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def _directory(text: str) -> str:
+    if not text:  # as from an unset shell variable; it would mean the working directory
+        from argparse import ArgumentTypeError
+
+        raise ArgumentTypeError("the name is empty")
+    return text
+
+
 def add_database(parser: ArgumentParser) -> None:
     text = "the database (default: $SPAMNB_DB, else ~/.local/share/spamnb)"
-    parser.add_argument("--db", metavar="DIR", help=text)
+    parser.add_argument("--db", type=_directory, metavar="DIR", help=text)
 
 
 def add_method(parser: ArgumentParser) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 
@@ -20,13 +21,24 @@ def _escape(character: str) -> str:
 
 def say(text: str) -> None:
     """Print a line, also where the locale lacks some of its characters."""
-    encoding = sys.stdout.encoding
-    print(text if text.isascii() else text.encode(encoding, "backslashreplace").decode(encoding))
+    if out := sys.stdout:
+        if not text.isascii():
+            text = text.encode(out.encoding, "backslashreplace").decode(out.encoding)
+        out.write(f"{text}\n")
 
 
 def warn(text: str) -> None:
-    if sys.stderr:
-        print(f"spamnb: {printable(text)}", file=sys.stderr)
+    """A warning that nobody can read does not stop the work."""
+    try:
+        if sys.stderr:
+            print(f"spamnb: {printable(text)}", file=sys.stderr)
+    except OSError:
+        discard(2)
+
+
+def discard(descriptor: int) -> None:
+    """Drop what is still to be written, or Python's flush at exit would fail again."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
 
 
 def counted(count: int, noun: str) -> str:

@@ -6,6 +6,7 @@ import os
 import sys
 from io import BytesIO
 
+from spamnb._errors import SpamnbError
 from spamnb._input import MAX_BYTES
 from spamnb.cli._output import warn
 
@@ -27,11 +28,15 @@ def hold(source: IO[bytes]) -> IO[bytes]:
         return BytesIO(piece)
     from tempfile import TemporaryFile
 
-    file = TemporaryFile()  # noqa: SIM115
-    while piece:
-        file.write(piece)
-        piece = source.read(1 << 20)
-    file.seek(0)
+    try:
+        file = TemporaryFile()  # noqa: SIM115
+        while piece:
+            file.write(piece)
+            piece = source.read(1 << 20)
+        file.seek(0)
+    except OSError as error:
+        cure = "make room in $TMPDIR"
+        raise SpamnbError(f"cannot copy to a temporary file: {error.strerror}; {cure}") from None
     return file
 
 

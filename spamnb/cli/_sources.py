@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
 _NAMED_FAILURES = 20
+_CURE = "name a maildir, an mbox, a folder or a message that you can read"
 
 
 def list_sources(groups: Sequence[Sequence[str]], subfolders: bool) -> list[list[Found]]:
@@ -23,8 +24,7 @@ def list_sources(groups: Sequence[Sequence[str]], subfolders: bool) -> list[list
             if path != "-":
                 os.stat(path)
         except OSError as error:
-            cure = "name a maildir, an mbox, a folder or a message that you can read"
-            raise SpamnbError(f"{path}: {error.strerror}; {cure}", os.EX_NOINPUT) from None
+            raise SpamnbError(f"{path}: {error.strerror}; {_CURE}", os.EX_NOINPUT) from None
     lister = Lister(paths, subfolders)
     return [[found for path in group for found in lister.list(path)] for group in groups]
 
@@ -47,6 +47,8 @@ class Skips:
         self.failures = 0
 
     def note(self, found: Found) -> None:
+        if found.doubt:
+            warn(f"{found.name}: {found.doubt}")
         if found.failed:
             self.failures += 1
             if self.failures <= _NAMED_FAILURES:
@@ -63,7 +65,13 @@ class Skips:
         )
 
     def nothing_found(self, where: str) -> SpamnbError:
-        return SpamnbError(f"no message in {where}" + (f" ({self})" if self else ""), os.EX_NOINPUT)
+        cause = f"no message in {where}" + (f" ({self})" if self else "")
+        return SpamnbError(f"{cause}; {_CURE}", os.EX_NOINPUT)
+
+    def refuse_lone_file(self, paths: Sequence[str], listed: Sequence[Found]) -> None:
+        """For when no message was found: a folder may be empty, but a lone file may not."""
+        if len(listed) == 1 and listed[0].path in ("-", *paths) and not self.failures:
+            raise self.nothing_found("standard input" if listed[0].path == "-" else listed[0].path)
 
     @property
     def exit_code(self) -> int:

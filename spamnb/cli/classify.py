@@ -6,7 +6,7 @@ probability of spam and the path, with tabs between. It exits 0 whatever the ver
 
 from __future__ import annotations
 
-import sys
+import os
 
 from spamnb._headers import field_texts
 from spamnb._pipeline import each_message
@@ -66,7 +66,7 @@ def run(args: Namespace) -> int:
     listed = list_paths(args.paths, args.subfolders)
     spam_filter, skips = _options.open_filter(args), Skips()
     spam_filter._require_database()
-    classify, on_terminal = spam_filter._batch_classifier(), sys.stdout.isatty()
+    classify, on_terminal = spam_filter._batch_classifier(), os.isatty(1)
     line = _json_writer() if args.json else _plain_line
     table = None
     if on_terminal and not args.json:
@@ -82,9 +82,10 @@ def run(args: Namespace) -> int:
     judged = 0
     with Progress(wanted=not on_terminal) as bar:
         for found, result in each_message(listed, work, args.jobs):
-            if result is None:
+            if result is None or found.doubt:
                 skips.note(found)
-                continue
+                if result is None:
+                    continue
             (verdict, caption), judged = result, judged + 1
             say(table.row(verdict, *caption, found.name) if table else line(found, verdict))
             bar.show("Classifying", judged, len(listed))
@@ -92,8 +93,8 @@ def run(args: Namespace) -> int:
                 reasons[verdict.reason] = reasons.get(verdict.reason, 0) + 1
             if verdict.cut_short and not args.json:
                 warn(f"{found.name}: past a limit, so judged by a part of it")
-    if not judged and len(listed) == 1 and listed[0].path in ("-", *args.paths):
-        raise skips.nothing_found(" ".join(args.paths) or "standard input")
+    if not judged:
+        skips.refuse_lone_file(args.paths, listed)
     if table:
         say(table.summary())
     for reason, count in reasons.items():

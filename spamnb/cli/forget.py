@@ -29,12 +29,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     listed = list_paths(args.paths, args.subfolders)
     spam_filter, skips, wanted = _options.open_filter(args), Skips(), set()
+    spam_filter._require_database()
     with Progress() as bar:
         for done, (found, digest) in enumerate(each_message(listed, digests, args.jobs), 1):
             skips.note(found)
             bar.show("Reading", done, len(listed))
             if digest:
                 wanted.add(digest)
+    if not wanted:
+        skips.refuse_lone_file(args.paths, listed)
     forgotten = spam_filter._learner().forget(sorted(wanted))
     say(f"{forgotten:,} forgotten, {len(wanted) - forgotten:,} not known")
     if skips:

@@ -23,7 +23,7 @@ spamnb learn ham ~/Maildir/.Archive
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("label", choices=LABELS)
+    parser.add_argument("label", choices=LABELS, help="good mail is ham")
     _options.add_paths(parser)
     _options.add_method(parser)
     _options.add_reading(parser)
@@ -35,12 +35,8 @@ def run(args: Namespace) -> int:
     training, skips = Training(_options.open_filter(args), jobs=args.jobs), Skips()
     with Progress() as bar:
         _teaching.read(training, listed, label, skips, bar)
-        if (
-            not training.messages(label)
-            and len(listed) == 1
-            and listed[0].path in ("-", *args.paths)
-        ):
-            raise skips.nothing_found(" ".join(args.paths) or "standard input")
+        if not training.messages(label):
+            skips.refuse_lone_file(args.paths, listed)
         training.learn(lambda done, total: bar.show("Learning", done, total))
     _teaching.report(training, [label], skips)
     return skips.exit_code

@@ -134,6 +134,7 @@ def _on_path(path: str) -> Iterator[tuple[socket.socket, str]]:
 
 def run(args: Namespace) -> int:
     spam_filter = _options.open_filter(args)
+    spam_filter._settings()  # bad ones are found now, not by the first client
     shortfall = too_little_training(spam_filter._state())
     service = Service(spam_filter, args.max_size, args.allow_tell)
     server = Server(service, args.timeout, args.max_connections, complain)

@@ -27,7 +27,7 @@ def run(args: Namespace) -> int:
     with transaction(spam_filter._reader, write=False) as reading:
         state = reading.state
     size, limit = spam_filter._folder.size(), spam_filter._settings().size_limit
-    trained = datetime.fromtimestamp(state.trained or 0).astimezone()
+    trained = datetime.fromtimestamp(state.trained).astimezone() if state.trained else None
     if args.json:
         facts = {
             "path": spam_filter.path,
@@ -35,7 +35,7 @@ def run(args: Namespace) -> int:
             "ham": state.messages[0],
             "spam": state.messages[1],
             "bytes": size,
-            "trained": trained.isoformat(timespec="seconds"),
+            "trained": trained and trained.isoformat(timespec="seconds"),
         }
         say(json.dumps(facts))
         return 0
@@ -43,7 +43,7 @@ def run(args: Namespace) -> int:
     say(f"Method         {state.method}")
     say(f"Messages       {state.messages[0]:,} ham, {state.messages[1]:,} spam")
     say(f"Size           {megabytes(size)} of at most {megabytes(limit)}")
-    say(f"Last training  {trained:%Y-%m-%d %H:%M:%S %Z}")
+    say(f"Last training  {trained:%Y-%m-%d %H:%M:%S %Z}" if trained else "Last training  never")
     if shortfall := too_little_training(state):
         say(f"Every verdict is unsure for now: {shortfall}")
     return 0

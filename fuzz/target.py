@@ -1,0 +1,119 @@
+"""The fuzz target. An input's first byte picks what reads the rest."""
+
+import sys
+import tempfile
+from array import array
+from contextlib import suppress
+from pathlib import Path
+from struct import pack
+
+from spamnb import _snapshot
+from spamnb._blocks import pack_table, unpack_table
+from spamnb._errors import Damaged
+from spamnb._headers import field_texts, is_mail
+from spamnb._identity import digests
+from spamnb._input import as_bytes
+from spamnb._rows import pack_rows, unpack_row
+from spamnb._table import Table
+from spamnb._tokenizer import read_names, read_rows
+
+CORPUS = Path(__file__).resolve().parent.parent / "corpus"
+ROW = array("I", [1, 2, 3, 0x10001, 0xFFFFFFFF]).tobytes()
+INDEX_BYTES = 8 << 16
+EMPTY_BLOCKS = pack_table(Table())
+
+
+def read_message(data: bytes) -> None:
+    raw, _ = as_bytes(data)
+    for words_only in (False, True):
+        named, names = read_names(raw, words_only, len(data) % 8 == 0)
+        (row,), _ = read_rows([raw], words_only, len(data) % 8 == 0)
+        assert len(named) == 4 * len(names)
+        assert len(row) <= len(named)
+    field_texts(raw, b"subject")
+    digest = digests([raw])
+    if raw.startswith(b"From:") and is_mail(raw):
+        marked = b"X-Spam-Flag: YES\n" + raw
+        assert digests([marked]) == digest
+        assert read_rows([marked], False) == read_rows([raw], False)
+
+
+def read_row(data: bytes) -> None:
+    with suppress(Damaged):
+        row = unpack_row(data)
+        assert unpack_row(pack_rows([row])[0]) == row
+
+
+def checksum(block: bytes) -> int:
+    """That of block 0, as `_blocks.pyx` makes it."""
+    whole = len(block) // 4 * 4
+    pieces = [int.from_bytes(block[i : i + 4], "little") for i in range(0, whole, 4)]
+    state = len(block) << 32 | 1
+    for piece in [*pieces, *block[whole:], 0]:
+        state = (state ^ state >> 32 ^ piece) * 0x9E3779B97F4A7C15 % 2**64
+    return state >> 32
+
+
+def blocks_with(block: bytes) -> bytes:
+    """A table whose first block is `block`, under a valid checksum."""
+    entry = pack("<II", INDEX_BYTES + len(block), checksum(block))
+    return entry + EMPTY_BLOCKS[8:] + block
+
+
+def read_blocks(data: bytes) -> None:
+    for blocks in (blocks_with(data), data + EMPTY_BLOCKS[len(data) :]):
+        for row in (None, ROW[:12]):
+            with suppress(Damaged):
+                unpack_table(blocks, 0, Table().part(ROW), row)
+
+
+def open_snapshot(contents: bytes) -> None:
+    with tempfile.NamedTemporaryFile() as file, suppress(Damaged):
+        file.write(contents)
+        file.flush()
+        snapshot = _snapshot.SnapshotFile(file.name)
+        snapshot.log_odds(ROW)
+        snapshot.table().counts(ROW)
+
+
+def read_snapshot(data: bytes) -> None:
+    """`data` is a header and a record of the log, and both get a valid checksum."""
+    size = _snapshot._HEADER.size
+    open_snapshot(_snapshot._record(data[:size]) + EMPTY_BLOCKS + _snapshot._record(data[size:]))
+
+
+READERS = [read_message] * 252 + [read_row, read_blocks, read_snapshot, open_snapshot]
+
+
+def read(data: bytes) -> None:
+    if data:
+        READERS[data[0]](data[1:])
+
+
+def seeds() -> list[bytes]:
+    table, state = Table(), _snapshot.State(1, 1, "weighted", 10, 10)
+    table.add(ROW[:12], 1, 300)
+    header = _snapshot.file_pieces(Table(), state)[0]
+    log = _snapshot.log_record(state, [(ROW, 0, 2), (ROW, 1, 5), (ROW, 1, -1)])
+    samples = [(read_message, path.read_bytes()) for path in sorted(CORPUS.glob("*/*.eml"))]
+    samples += [
+        (read_row, pack_rows([ROW])[0]),
+        (read_blocks, pack_table(table)[INDEX_BYTES:]),
+        (read_snapshot, header[8:] + log[8:]),
+        (open_snapshot, header + log),
+    ]
+    return [bytes([READERS.index(reader)]) + data for reader, data in samples]
+
+
+if __name__ == "__main__":
+    import atheris
+
+    if Path(sys.argv[-1]).is_dir():
+        for number, seed in enumerate(seeds()):
+            Path(sys.argv[-1], f"seed-{number}").write_bytes(seed)
+    for name, function in vars(_snapshot.SnapshotFile).items():
+        if name in ("__init__", "follow", "_load"):
+            atheris.instrument_func(function)
+    atheris.instrument_func(_snapshot._read_log_record)
+    atheris.Setup(sys.argv, read)
+    atheris.Fuzz()

@@ -1,0 +1,36 @@
+"""Read an index of `ham|spam PATH` lines, the layout of the TREC spam corpora."""
+
+from __future__ import annotations
+
+import os
+
+from spamnb._errors import SpamnbError
+from spamnb._listing import Found
+from spamnb._verdict import LABELS
+
+_LONGEST_LINE = 8192
+
+
+def read_index(path: str) -> list[tuple[int, Found]]:
+    """Each label and file. A relative path starts from the index's directory."""
+    try:
+        with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
+            lines = enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1)
+            return [
+                _entry(line, path, number)
+                for number, line in lines
+                if line.strip() and not line.lstrip().startswith("#")
+            ]
+    except OSError as error:
+        cure = "name a file of `ham PATH` and `spam PATH` lines"
+        raise SpamnbError(f"{path}: {error.strerror}; {cure}", os.EX_NOINPUT) from None
+
+
+def _entry(line: str, index: str, number: int) -> tuple[int, Found]:
+    label, *name = line.strip().split(None, 1)
+    if label.lower() not in LABELS or not name or "\0" in line or len(line) == _LONGEST_LINE:
+        cure = "each line of an index is `ham PATH` or `spam PATH`, in UTF-8"
+        raise SpamnbError(f"{index}, line {number}, is {line.strip()[:60]!r}: {cure}")
+    path = os.path.join(os.path.dirname(index) or ".", name[0])
+    # As in a maildir, a file is one message even if lines of it begin with `From `.
+    return LABELS.index(label.lower()), Found(path, in_maildir=True, regular=os.path.isfile(path))

@@ -1,0 +1,89 @@
+"""The figures of an evaluation, which the text, the JSON and the report all show."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from spamnb._evaluation import metrics
+from spamnb._evaluation.trials import Outcome
+from spamnb._verdict import LABELS
+
+VERDICTS = ("ham", "unsure", "spam")
+_HAM_LOST = (0.001, 0.01)
+
+
+def confusion(outcomes: Sequence[Outcome]) -> dict[str, dict[str, int]]:
+    """Counts by the label that a message was filed under, and then by its verdict."""
+    table = {label: dict.fromkeys(VERDICTS, 0) for label in LABELS}
+    for outcome in outcomes:
+        table[LABELS[outcome.sample.label]][outcome.verdict.label] += 1
+    return table
+
+
+def percent(share: float) -> str:
+    """Three digits, and never an exponent."""
+    return f"{np.format_float_positional(100 * share, 3, fractional=False, trim='-')}%"
+
+
+def _by_class(outcomes: Sequence[Outcome], field: str) -> list[metrics.Scores]:
+    return [
+        np.array([getattr(o.verdict, field) for o in outcomes if o.sample.label == label], float)
+        for label in (0, 1)
+    ]
+
+
+def _doubt(outcome: Outcome) -> float:
+    """Positive if the score is on the side of the other class."""
+    return outcome.verdict.score * (1 - 2 * outcome.sample.label)
+
+
+class Summary:
+    """Of outcomes that hold both classes. `folds` is None for a replay."""
+
+    def __init__(
+        self, outcomes: Sequence[Outcome], method: str, cost: float, folds: int | None, top: int
+    ) -> None:
+        self.method, self.cost, self.folds = method, cost, folds
+        self.ham, self.spam = _by_class(outcomes, "score")
+        self.confusion = confusion(outcomes)
+        self.misranked = metrics.misranked(self.ham, self.spam)
+        self.missed = {lost: metrics.spam_missed(self.ham, self.spam, lost) for lost in _HAM_LOST}
+        ready = [outcome for outcome in outcomes if not outcome.undertrained]
+        self.untrained = len(outcomes) - len(ready)
+        self.reliability = metrics.reliability(*_by_class(ready, "probability"))
+        doubted = sorted((o for o in ready if _doubt(o) > 0), key=_doubt, reverse=True)
+        self.suspects = doubted[:top]
+
+    def description(self) -> str:
+        how = f"in {self.folds}-fold cross-validation" if self.folds else "replayed in order"
+        mail = f"{len(self.ham):,} ham and {len(self.spam):,} spam"
+        return f"{mail}, {how} (method {self.method}, cost {self.cost:g})"
+
+    def confusion_rows(self) -> list[list[str]]:
+        """The first is the heading."""
+        rows = [["", *(f"Judged {verdict}" for verdict in VERDICTS)]]
+        for label, counts in self.confusion.items():
+            total = sum(counts.values())
+            cells = [f"{count:,} ({count / total:.2%})" for count in counts.values()]
+            rows.append([f"Filed as {label}", *cells])
+        return rows
+
+    def figure_rows(self) -> list[list[str]]:
+        value, low, high = map(percent, self.misranked)
+        rows = [["Misranked pairs, (1-ROCA)%", f"{value} (95% interval: {low} to {high})"]]
+        for lost, missed in self.missed.items():
+            allowed = f"with at most {int(lost * len(self.ham)):,} ham lost"
+            rows.append(
+                [f"Spam missed at {percent(lost)} of ham", f"{percent(missed)} ({allowed})"]
+            )
+        return rows
+
+    def caveat(self) -> str | None:
+        if not self.untrained:
+            return None
+        text = f"Unsure includes {self.untrained:,} judged before both classes had enough training."
+        if self.folds is None and self.untrained > (len(self.ham) + len(self.spam)) / 5:
+            text += "\nWith so many, --folds 10 gives a fairer picture."
+        return text

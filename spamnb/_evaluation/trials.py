@@ -1,0 +1,128 @@
+"""Run the real filter over samples, on scratch databases."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from itertools import repeat
+from tempfile import TemporaryDirectory
+
+from spamnb._evaluation.samples import Sample, Samples
+from spamnb._filter import Filter
+from spamnb._listing import Found
+from spamnb._training import Training
+from spamnb._verdict import LABELS, Verdict, too_little_training
+
+_BATCH_BYTES = 4 << 20
+_SMALLEST_TRAINING = 32  # on a learning curve
+
+
+@dataclass(slots=True)
+class Outcome:
+    """The verdict on a message by a filter that had not learned it."""
+
+    sample: Sample
+    verdict: Verdict
+    undertrained: bool  # the filter knew too little to give any verdict but unsure
+
+
+Stage = tuple[int, Sequence[Outcome]]  # how many messages were learned, and how the filter then did
+
+
+@dataclass
+class Trials:
+    mail: Samples
+    method: str
+    cost: float
+    jobs: int | None
+    progress: Callable[[str, int, int], None]
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Filter]:
+        with (
+            TemporaryDirectory(prefix="spamnb-evaluate-") as path,
+            Filter(path, method=self.method, cost=self.cost) as spam_filter,
+        ):
+            spam_filter._durable = False
+            yield spam_filter
+
+    def replay(self, samples: Sequence[Sample]) -> list[Outcome]:
+        """Judge each message, and then learn it."""
+        outcomes = []
+        with self._scratch() as spam_filter:
+            for sample, raw in self.mail.read(samples):
+                outcomes.append(Outcome(sample, spam_filter.classify(raw), _is_new(spam_filter)))
+                spam_filter.learn(raw, LABELS[sample.label])
+                self.progress("Replaying", len(outcomes), len(samples))
+        return outcomes
+
+    def cross_validate(self, samples: Sequence[Sample], folds: int) -> list[Outcome]:
+        """Judge each fold by a filter trained on the others. Each has its share of both classes."""
+        dealt, outcomes = _by_class(samples), []
+        for fold in range(folds):
+            self.progress("Cross-validating", fold, folds)
+            others = [sample for i, sample in enumerate(dealt) if i % folds != fold]
+            outcomes += self._hold_out(others, dealt[fold::folds])
+        return outcomes
+
+    def thinned_stages(self, samples: Sequence[Sample]) -> list[Stage]:
+        """Train on every 2nd message, every 4th and so on, and each time judge all the rest."""
+        dealt, stages = _by_class(samples), list[Stage]()
+        halvings = (len(dealt) // _SMALLEST_TRAINING).bit_length() - 1
+        for done, step in enumerate(2**power for power in range(halvings, 0, -1)):
+            self.progress("Learning curve", done, halvings)
+            training, rest = dealt[::step], [sample for i, sample in enumerate(dealt) if i % step]
+            stages.append((len(training), self._hold_out(training, rest)))
+        return stages
+
+    def _hold_out(self, known: Sequence[Sample], unseen: Sequence[Sample]) -> list[Outcome]:
+        with self._scratch() as spam_filter:
+            training = Training(spam_filter, jobs=self.jobs)
+            for label in (0, 1):
+                for batch in self._batches([sample for sample in known if sample.label == label]):
+                    for _ in training.read([_in_memory(raw) for _, raw in batch], label):
+                        pass
+            training.learn()
+            classify, outcomes = spam_filter._batch_classifier(), list[Outcome]()
+            for batch in self._batches(unseen):
+                verdicts = classify([raw for _, raw in batch])
+                samples, is_new = [sample for sample, _ in batch], _is_new(spam_filter)
+                outcomes += map(Outcome, samples, verdicts, repeat(is_new))
+        return outcomes
+
+    def _batches(self, samples: Sequence[Sample]) -> Iterator[list[tuple[Sample, bytes]]]:
+        batch, size = [], 0
+        for sample, raw in self.mail.read(samples):
+            batch.append((sample, raw))
+            size += len(raw)
+            if size > _BATCH_BYTES:
+                yield batch
+                batch, size = [], 0
+        if batch:
+            yield batch
+
+
+def replay_stages(outcomes: Sequence[Outcome]) -> list[Stage]:
+    """The last half of a replay, the quarter before that, and so on; each at its middle."""
+    stages: list[Stage] = []
+    end = len(outcomes)
+    while end >= _SMALLEST_TRAINING or (end and not stages):
+        stages.insert(0, (end * 3 // 4, outcomes[end // 2 : end]))
+        end //= 2
+    return stages
+
+
+def _by_class(samples: Sequence[Sample]) -> list[Sample]:
+    """Within a class the order is that of the digests: as good as random, and repeatable."""
+    return sorted(samples, key=lambda sample: (sample.label, sample.digest))
+
+
+def _is_new(spam_filter: Filter) -> bool:
+    return too_little_training(spam_filter._state()) is not None
+
+
+def _in_memory(raw: bytes) -> Found:
+    found = Found("")
+    found.raw = raw
+    return found

@@ -1,0 +1,74 @@
+"""Replace the training with an export, in one step.
+
+The whole export is read first: if it is cut or malformed, nothing is changed.
+"""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+from typing import TextIO
+
+from spamnb._errors import SpamnbError
+from spamnb._portable import Export
+from spamnb._recovery import table_of
+from spamnb._snapshot import State
+from spamnb._transaction import transaction
+from spamnb.cli import _options
+from spamnb.cli._output import counted, megabytes, say, warn
+from spamnb.cli._progress import Progress
+
+EXAMPLES = """\
+spamnb import training.jsonl
+gzip -dc training.jsonl.gz | spamnb import --force
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    text = "what `spamnb export` wrote (default: standard input)"
+    parser.add_argument("file", nargs="?", default="-", metavar="FILE", help=text)
+    text = "replace the training of a database that has some"
+    parser.add_argument("--force", action="store_true", help=text)
+    _options.add_database(parser)
+
+
+def run(args: Namespace) -> int:
+    spam_filter = _options.open_filter(args)
+    limit = spam_filter._settings().size_limit
+
+    def protect(state: State) -> None:
+        if any(state.messages) and not args.force:
+            cause = f"{spam_filter.path} already holds {counted(sum(state.messages), 'message')}"
+            cure = "add --force to replace its training, or choose another with --db"
+            raise SpamnbError(f"{cause}: {cure}", os.EX_CANTCREAT)
+
+    protect(spam_filter._state())
+    with _open(args.file) as file, Progress() as bar:
+        export, entries = Export(file, "standard input" if args.file == "-" else args.file), []
+        for entry in export.entries():
+            entries.append(entry)
+            bar.show("Reading", len(entries), export.messages)
+    table = table_of(entries)
+    with transaction(spam_filter._reader, write=True, create=export.method) as change:
+        protect(change.state)  # it may have learned meanwhile
+        change.replace(export.method, entries, table)
+        change.state.unweighed, change.state.weighed = export.unweighed, export.weighed
+        change.commit(export.trained)
+    ham, spam = change.state.messages
+    say(f"imported {ham:,} ham and {spam:,} spam")
+    if (size := spam_filter._folder.size()) > limit:
+        cause = f"the database takes {megabytes(size)}, over its limit of {megabytes(limit)}"
+        warn(f"{cause}: raise the limit, or the next training will prune it")
+    return 0
+
+
+def _open(path: str) -> TextIO:
+    if path == "-" and os.isatty(0):
+        raise SpamnbError("name an export, or pipe one in", os.EX_USAGE)
+    try:
+        return open(0 if path == "-" else path, encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        cause = f"cannot read {path}: {error.strerror}"
+        raise SpamnbError(
+            f"{cause}; name a file that `spamnb export` wrote", os.EX_NOINPUT
+        ) from None
