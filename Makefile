@@ -18,7 +18,7 @@ test: $(VENV)/installed-test
 lint: $(VENV)/installed-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint spamnb/*.pyx spamnb/*.pxd
+	PATH="$(BIN):$$PATH" cython-lint spamnb/*.pyx spamnb/*.pxd
 	$(BIN)/mypy
 
 clean:
