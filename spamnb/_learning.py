@@ -43,7 +43,13 @@ class Learner:
         self._reader, self._size_limit, self._durable = reader, size_limit, durable
 
     def _writing(self, create: str | None) -> AbstractContextManager[Transaction]:
-        return transaction(self._reader, write=True, create=create, durable=self._durable)
+        return transaction(
+            self._reader,
+            write=True,
+            create=create,
+            durable=self._durable,
+            size_limit=self._size_limit,
+        )
 
     def known(self) -> dict[bytes, int]:
         """The label of each message that need not be tokenized again."""
@@ -72,9 +78,9 @@ class Learner:
                 return outcomes
             change.remove([olds[entry.digest] for entry in entries if entry.digest in olds])
             if len(entries) >= _BULK:
-                change.reweigh(self._size_limit, entries)
+                change.reweigh(entries)
             else:
-                self._reweigh_if_due(change)  # first, so that it cannot undo these corrections
+                _reweigh_if_due(change)  # first, so that it cannot undo these corrections
                 for entry in interleave(entries):
                     _add(change, entry)
             change.commit()
@@ -87,8 +93,8 @@ class Learner:
             if olds:
                 change.remove(olds)
                 if len(olds) >= _BULK:
-                    change.reweigh(self._size_limit)
-                self._reweigh_if_due(change)
+                    change.reweigh()
+                _reweigh_if_due(change)
                 change.commit()
         return len(olds)
 
@@ -105,9 +111,10 @@ class Learner:
             change.replace(method, entries, table)
             change.commit()
 
-    def _reweigh_if_due(self, change: Transaction) -> None:
-        if is_due(change.state.unweighed, change.state.weighed):
-            change.reweigh(self._size_limit)
+
+def _reweigh_if_due(change: Transaction) -> None:
+    if is_due(change.state.unweighed, change.state.weighed):
+        change.reweigh()
 
 
 def _add(change: Transaction, entry: Entry) -> None:

@@ -131,7 +131,7 @@ class SnapshotFile(Snapshot):
             raise Damaged("the snapshot's header is damaged")
         _, *self._sums, self._tokens, size = _HEADER.unpack(header)
         self._log_start: int = self._start + size
-        self._end = self._log_start
+        self._end: int = self._log_start
         self._changes: list[Change] = []
         self._records = self._reads = 0
         if not self.follow(status) or not self._records:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -19,11 +20,9 @@ from spamnb._table import Table
 
 
 class Transaction:
-    """Nothing is stored before `commit`."""
+    """Nothing is stored before `commit`, which leaves the files within `size_limit`."""
 
-    def __init__(
-        self, reader: Reader, entries: Entries, state: Ledger, size_limit: int | None = None
-    ) -> None:
+    def __init__(self, reader: Reader, entries: Entries, state: Ledger, size_limit: int) -> None:
         self.entries, self.state = entries, state
         self._reader, self._size_limit = reader, size_limit
         self._base: Snapshot | Table = Table()
@@ -60,13 +59,13 @@ class Transaction:
         self.entries.remove(entries)
         self._note(entries, -1)
 
-    def reweigh(self, size_limit: int, new: list[Entry] | None = None) -> None:
+    def reweigh(self, new: list[Entry] | None = None) -> None:
         """Weigh the kept rows and the `new` entries from nothing, and store the outcome."""
-        self._forget_excess(size_limit, len(new or []))
-        self._weigh(size_limit, new or [])
+        self._forget_excess(len(new or []))
+        self._weigh(self._size_limit, new or [])
 
-    def _forget_excess(self, size_limit: int, coming: int) -> None:
-        excess = sum(self.state.messages) + coming - most_entries(size_limit)
+    def _forget_excess(self, coming: int) -> None:
+        excess = sum(self.state.messages) + coming - most_entries(self._size_limit)
         if excess > 0:
             self.remove(self.entries.oldest(excess))
 
@@ -119,9 +118,9 @@ class Transaction:
     def commit(self, trained: float | None = None) -> None:
         """`trained` is the time of the last training, if that is not now."""
         publication, limit = self._publication(), self._size_limit
-        if limit is not None and self.entries.size() + publication.size > limit:
+        if self.entries.size() + publication.size > limit:
             del publication
-            self._forget_excess(limit, 0)
+            self._forget_excess(0)
             self.shrink(limit * 9 // 10)  # with room to grow, so that this is seldom needed
             publication = self._publication()
         self.state.trained = time.time() if trained is None else trained
@@ -165,11 +164,8 @@ def transaction(
     write: bool,
     create: str | None = None,
     durable: bool = True,
-    size_limit: int | None = None,
+    size_limit: int = sys.maxsize,
 ) -> Iterator[Transaction]:
-    """If there is no database, make one with the method `create`, or else raise.
-
-    A commit leaves the files within `size_limit`.
-    """
+    """If there is no database, make one with the method `create`, or else raise."""
     with locked_entries(reader.folder, write=write, create=create, durable=durable) as found:
         yield Transaction(reader, *found, size_limit)

@@ -60,7 +60,7 @@ def test_pruning_to_a_size_reweighs(aged):
     assert command("prune", "--size", f"{size_of(aged) // 1500}kB") == 0
     before = scores(aged)
     with transaction(Reader(Folder(aged)), write=True) as change:
-        change.reweigh(10**9)
+        change.reweigh()
         change.commit()
     assert scores(aged) == before
 

@@ -60,7 +60,7 @@ def run(args: Namespace) -> int:
         old = change.entries.oldest(before=time.time() - args.older_than) if args.older_than else []
         if old:
             change.remove(old)
-            change.reweigh(limit)
+            change.reweigh()
             after = change.size()
         stripped = 0
         if shrinks := args.size is not None and after > args.size:
