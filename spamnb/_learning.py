@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager
 
 from spamnb._core import log_odds
 from spamnb._entries import Entry
-from spamnb._errors import StoreError
+from spamnb._errors import SpamnbError, StoreError
 from spamnb._pruning import weigh_within
 from spamnb._reader import Reader
 from spamnb._rows import unpack_row
@@ -107,6 +107,9 @@ class Learner:
             del table
             kept = [entry for entry in entries if entry.row]
             table = weigh_within(kept, method, len(entries), self._size_limit)
+        if not entries:
+            cause = "each message is both ham and spam, or was filed by sort and is still unread"
+            raise SpamnbError(f"nothing was replaced: {cause}; name other sources", os.EX_NOINPUT)
         with self._writing(method) as change:
             change.replace(method, entries, table)
             change.commit()

@@ -68,6 +68,12 @@ def test_fresh_replaces_the_training_and_may_change_the_method(trained, tmp_path
     assert (status()["method"], counts()) == ("textbook", (1, 1))
 
 
+def test_fresh_does_not_replace_the_training_with_nothing(trained):
+    done = spamnb("train", "--fresh", CORPUS / "ham", CORPUS / "ham", code=66)
+    assert b"nothing was replaced" in done.stderr
+    assert counts() == (60, 60)
+
+
 def test_an_unreadable_file_stops_only_a_fresh_training(trained, tmp_path):
     ham, spam = maildir(tmp_path / "ham", [HAM]), maildir(tmp_path / "spam", [SPAM])
     (ham / "cur/lost").symlink_to("nowhere")
