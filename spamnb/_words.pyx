@@ -6,29 +6,34 @@ stored format: changing it means a new tokenizer version.
 
 from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.stdlib cimport calloc, free
+from libc.string cimport memcpy, memset
 
 from spamnb._bytes cimport (
-    Buffer, Span, append, hash_lower, is_digit, is_letter, length, literal, lower,
-    out_of_memory, reserve, span,
+    Buffer, Span, append, hash_lower, length, literal, lower, out_of_memory, reserve, span,
 )
 from spamnb._unicode cimport LETTER, WHOLE_WORD, read_kind
 
 cdef extern from *:
     """
     #define GOLDEN 0x9E3779B97F4A7C15ULL
+    #define EACH 0x0101010101010101ULL
     """
     const uint64_t GOLDEN
+    const uint64_t EACH  # times a byte: that byte, eight times
+    int lowest_bit "__builtin_ctzll" (uint64_t) noexcept nogil
+
+cdef enum:
+    BLOCK = 56  # bytes of text that are looked at together: a bit for each, and one for the end
 
 
 cdef struct Word:
-    uint64_t hash
     uint32_t start
     uint32_t end
 
 
-cdef uint8_t FOLDED[128]  # 0 for what is no part of a word
-for code in range(128):
-    FOLDED[code] = lower(code) if is_letter(code) or is_digit(code) else 0
+cdef uint64_t FIRST_BYTES[9]  # masks
+for size in range(9):
+    FIRST_BYTES[size] = int("0" + "ff" * size, 16)
 
 
 cdef inline uint32_t to_id(uint64_t hash) noexcept nogil:
@@ -67,37 +72,74 @@ cdef int add_token(Tokens* tokens, Span kind, Span text) except -1 nogil:
     return add_name(tokens, kind, text, literal("")) if tokens.named else 0
 
 
-cdef int split(Span text, Word* words, int limit) except -1 nogil:
-    """Find up to `limit` words. For ASCII, no branch depends on where a word ends."""
+cdef inline uint64_t eight_bytes(const uint8_t* p) noexcept nogil:
+    """Little-endian. The compiler makes one load of it."""
+    cdef uint32_t low = p[0] | p[1] << 8 | p[2] << 16 | <uint32_t>p[3] << 24
+    cdef uint32_t high = p[4] | p[5] << 8 | p[6] << 16 | <uint32_t>p[7] << 24
+    return <uint64_t>high << 32 | low
+
+
+cdef inline uint64_t within(uint64_t ascii, uint8_t low, uint8_t high) noexcept nogil:
+    """The top bit of each byte tells whether it is in the range."""
+    return (ascii + EACH * (128 - low)) & ~(ascii + EACH * (127 - high))
+
+
+cdef inline uint32_t scan_ascii(const uint8_t* p, uint32_t size, uint64_t* in_word) noexcept nogil:
+    """Set a bit for each letter or digit of up to `size` bytes. Return how many are ASCII."""
+    cdef uint64_t eight, found
+    cdef uint32_t i
+    in_word[0] = 0
+    for i in range(0, size, 8):
+        eight = eight_bytes(p + i)
+        found = within(eight | EACH * 32, b"a", b"z") | within(eight, b"0", b"9")
+        in_word[0] |= (found & EACH * 128) * 0x0002040810204081ULL >> 56 << i
+        if eight & EACH * 128:
+            return i + lowest_bit(eight & EACH * 128) // 8
+    return size
+
+
+cdef int split(Span text, uint32_t* edges, int limit) except -1 nogil:
+    """Note where words start and end, in turn. Return how many there are, up to `limit`."""
     cdef const uint8_t* p
-    cdef uint64_t hash = 0, letter, mask
-    cdef uint32_t i = 0, start = 0, size = length(text)
-    cdef int count = 0, kind
-    while i < size and count < limit:
+    cdef uint64_t bits
+    cdef uint32_t i = 0, size = length(text), run
+    cdef int count = 0, kind  # the count is odd inside a word
+    while i < size and count < 2 * limit:
         if text.start[i] < 128:
-            letter = FOLDED[text.start[i]]
-            mask = -<uint64_t>(letter != 0)
-            words[count] = Word(hash, start, i)
-            count += (hash != 0) & (letter == 0)
-            hash = ((hash & mask) + letter) * GOLDEN
-            i += 1
-            start = start if letter else i
+            run = scan_ascii(text.start + i, min(size - i, <uint32_t>BLOCK), &bits)
+            bits = (bits ^ (bits << 1 | count & 1)) & ((1ULL << run) - 1)
+            while bits:
+                edges[count] = i + lowest_bit(bits)
+                count += 1
+                bits &= bits - 1
+            i += run
             continue
         p = text.start + i
         kind = read_kind(&p, text.end)
-        if kind != LETTER:
-            words[count] = Word(hash, start, i)
-            count += hash != 0
-            hash, start = 0, i
-        while text.start + i < p:
-            hash = (hash + text.start[i]) * GOLDEN
-            i += 1
-        if kind != LETTER:
-            words[count] = Word(hash, start, i)
-            count += kind == WHOLE_WORD
-            hash, start = 0, i
-    words[count] = Word(hash, start, i)
-    return min(count + (hash != 0), limit)
+        edges[count] = i
+        count += (kind == LETTER) != count & 1
+        if kind == WHOLE_WORD:
+            edges[count], edges[count + 1] = i, p - text.start
+            count += 2
+        i = p - text.start
+    edges[count] = size
+    return min((count + 1) // 2, limit)
+
+
+cdef inline uint64_t folded(const uint8_t* p, uint32_t size) noexcept nogil:
+    """Up to eight bytes of a word, its ASCII in lower case."""
+    cdef uint64_t eight = eight_bytes(p)
+    return (eight | (~eight & EACH * 128) >> 2) & FIRST_BYTES[min(size, <uint32_t>8)]
+
+
+cdef inline uint64_t hash_word(const uint8_t* p, uint32_t size) noexcept nogil:
+    """The first sixteen bytes take no branch."""
+    cdef uint64_t hash = folded(p, size) * GOLDEN
+    while True:
+        p, size = p + 8, size - min(size, <uint32_t>8)
+        hash = (hash ^ hash >> 32 ^ folded(p, size)) * GOLDEN
+        if size <= 8:
+            return hash
 
 
 cdef inline Span spelling(Span text, const Word* word) noexcept nogil:
@@ -107,15 +149,22 @@ cdef inline Span spelling(Span text, const Word* word) noexcept nogil:
 cdef int add_words(Tokens* tokens, Span kind, Span text, int limit, bint pairs) except -1 nogil:
     """Add the first `limit` words, and their pairs if asked. Return the number of words."""
     limit = min(<size_t>max(limit, 0), length(text))
-    cdef Word* words = <Word*>reserve(&tokens.words, (limit + 2) * sizeof(Word))
-    cdef int count = split(text, words, limit), i
+    cdef size_t room = (limit + BLOCK) * sizeof(Word)
+    cdef uint8_t* scratch = reserve(&tokens.words, room + length(text) + 16)
+    cdef uint8_t* copy = scratch + room  # padded, so that any eight bytes can be read at once
+    memcpy(copy, text.start, length(text))
+    memset(copy + length(text), 0, 16)
+    cdef int count = split(span(copy, copy + length(text)), <uint32_t*>scratch, limit), i
     cdef int pair_count = count - 1 if pairs and count else 0
+    cdef const Word* words = <const Word*>scratch
     cdef uint32_t* ids = more_ids(tokens, count + pair_count)
-    cdef uint64_t seed = seed_of(kind)
+    cdef uint64_t seed = seed_of(kind), hash, before = 0
     for i in range(count):
-        ids[i] = to_id(seed + words[i].hash)
-    for i in range(pair_count):
-        ids[count + i] = to_id(seed + (words[i].hash ^ words[i].hash >> 29) + 3 * words[i + 1].hash)
+        hash = hash_word(copy + words[i].start, words[i].end - words[i].start)
+        ids[i] = to_id(seed + hash)
+        if 0 < i <= pair_count:
+            ids[count + i - 1] = to_id(seed + (before ^ before >> 29) + 3 * hash)
+        before = hash
     if tokens.named:
         for i in range(count):
             add_name(tokens, kind, spelling(text, &words[i]), literal(""))
