@@ -13,6 +13,7 @@ cdef struct Part:
     Span disposition
     Span encoding
     bint is_message  # the header is that of a message, not of a body part
+    bint is_attached  # it is an attachment, or lies within one
     bint lost_boundary  # a multipart without the boundary that it declares
 
 
@@ -25,6 +26,7 @@ cdef struct Walk:
     Span rest
     Level levels[MAX_DEPTH]
     int depth
+    int attachment_depth  # at which the open attachment began, or -1
     int parts
     bint at_message
     bint finished

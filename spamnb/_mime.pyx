@@ -18,6 +18,7 @@ cdef struct Delimiter:
 cdef void start_walk(Walk* walk, Span message) noexcept nogil:
     walk.rest = message
     walk.depth = walk.parts = 0
+    walk.attachment_depth = -1
     walk.at_message = True
     walk.finished = walk.cut_short = False
 
@@ -135,6 +136,9 @@ cdef bint next_part(Walk* walk, Part* part) noexcept nogil:
         return False
     walk.parts += 1
     read_header(walk, part)
+    if walk.attachment_depth < 0 and starts(strip(part.disposition), "attachment"):
+        walk.attachment_depth = walk.depth
+    part.is_attached = walk.attachment_depth >= 0
     walk.at_message = holds_message(part) and not one_of(part.encoding, "base64 quoted-printable ")
     if walk.at_message:
         return True
@@ -154,5 +158,7 @@ cdef bint next_part(Walk* walk, Part* part) noexcept nogil:
         walk.depth = min(end.level, walk.depth)
         end = find_delimiter(walk, span(end.line.end, walk.rest.end))
     walk.depth, walk.finished = end.level + 1, end.level < 0
+    if walk.depth <= walk.attachment_depth:
+        walk.attachment_depth = -1
     walk.rest.start = end.line.end
     return True
