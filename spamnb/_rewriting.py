@@ -41,7 +41,7 @@ def _rewrite_header(
     message.seek(0)
     head = message.read(_PIECE)
     start, is_text = _first_field(head)
-    line_end = "\r\n" if head.endswith(b"\r\n", 0, head.find(b"\n", start) + 1) else "\n"
+    line_end = _line_end(message, start)
     message.seek(start)
     yield head[:start] + "".join(field + line_end for field in fields).encode("ascii")
     if fields and is_text and _would_join_header(head[start:], len(head) < _PIECE):
@@ -57,6 +57,15 @@ def _rewrite_header(
         if at_line_start and piece in _BLANK_LINES:
             return
         at_line_start = piece.endswith(b"\n")
+
+
+def _line_end(message: IO[bytes], start: int) -> str:
+    """That of the line at `start`, however long it is."""
+    message.seek(start)
+    end = b""
+    while not end.endswith(b"\n") and (piece := message.readline(_PIECE)):
+        end = end[-1:] + piece[-2:]
+    return "\r\n" if end.endswith(b"\r\n") else "\n"
 
 
 def _first_field(head: bytes) -> tuple[int, bool]:
