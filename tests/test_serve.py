@@ -229,14 +229,17 @@ def test_a_silent_client_is_dropped_and_the_next_gets_its_turn(trained, serve):
         assert error_code(silent.recv(1000)) == 75
 
 
-@pytest.mark.parametrize("limits", [":", "ulimit -n 40"])
+@pytest.mark.parametrize("limits", ["ulimit -Sn 1024", "ulimit -n 40"])
 def test_200_connections_at_once(trained, serve, limits):
     server = serve(limits=limits)
-    assert server.is_spam(SPAM)
-    connections = [server.connect() for _ in range(200)]
+    first, *connections = [server.connect() for _ in range(201)]
+    first.sendall(request("CHECK", SPAM))  # the database is opened while all the others wait
+    assert first.recv(1000).startswith(OK + b"Spam: True")
+    first.close()
     for connection, raw in zip(connections, [HAM, SPAM] * 100, strict=True):
         connection.sendall(request("CHECK", raw))
     assert [b"Spam: True" in finish(each) for each in connections] == [False, True] * 100
+    assert ("limit on open files" in server.greeting) == limits.endswith(" 40")
 
 
 def test_large_messages_share_a_limit_on_memory(server):

@@ -9,6 +9,7 @@ from __future__ import annotations
 import asyncio
 import errno
 import os
+import resource
 import socket
 import stat
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -28,6 +29,7 @@ spamnb serve --listen 127.0.0.1:7830    # then: spamc -p 7830 < message.eml
 spamnb serve --socket /run/spamnb/spamd.sock --allow-tell --db /var/lib/spamnb
 """
 _BACKLOG = 1024
+_OWN_FILES = 32  # descriptors kept from clients, or the database could not be opened
 _LIMITS = {
     "--max-size": ("BYTES", 64 << 20, "refuse a larger message"),
     "--timeout": ("SECONDS", 30, "drop a client that is silent for this long"),
@@ -132,12 +134,20 @@ def _on_path(path: str) -> Iterator[tuple[socket.socket, str]]:
                     os.unlink(path)
 
 
+def _affordable(connections: int) -> int:
+    files = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    if files != resource.RLIM_INFINITY and connections > files - _OWN_FILES:
+        connections = max(1, files - _OWN_FILES)
+        complain(f"the limit on open files caps --max-connections at {connections}: see ulimit -n")
+    return connections
+
+
 def run(args: Namespace) -> int:
     spam_filter = _options.open_filter(args)
     spam_filter._settings()  # bad ones are found now, not by the first client
     shortfall = too_little_training(spam_filter._state())
     service = Service(spam_filter, args.max_size, args.allow_tell)
-    server = Server(service, args.timeout, args.max_connections, complain)
+    server = Server(service, args.timeout, _affordable(args.max_connections), complain)
     place = _on_port(*args.listen) if args.socket is None else _on_path(args.socket)
     with place as (listener, name):
         if shortfall:
