@@ -55,6 +55,7 @@ def cases() -> dict[str, Iterable[bytes]]:
         "folded-field": flood(HEADER, b" \n"),
         "encoded-subjects": flood(b"", b"Subject: " + words * 400 + b"\n"),
         "tagged-subjects": flood(b"", b"Subject: " + b"[ " * 8000 + b"\n"),
+        "added-subjects": flood(b"", b"Subject:" + b"[spam]" * 30 + b"\n"),
         "attached-subjects": flood(
             b"", b"Subject: " + words * 1000 + b"\nContent-Type: message/rfc822\n\n"
         ),

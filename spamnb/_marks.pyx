@@ -3,7 +3,8 @@
 from libc.stdint cimport uint8_t
 
 from spamnb._bytes cimport (
-    Buffer, Span, contents, find, first, is_letter, is_space, lower, one_of, span, starts,
+    Buffer, Span, contents, equals, find, first, is_letter, is_space, length, lower, one_of, span,
+    starts, strip,
 )
 
 
@@ -96,3 +97,13 @@ cdef void remove_subject_tags(Buffer* subject) noexcept nogil:
             while rest.start < rest.end and is_space(rest.start[0]):
                 rest.start += 1
     subject.size = size
+
+
+cdef bint is_added_subject(Span name, Span value) noexcept nogil:
+    """A filter that tags mail without a subject adds the field. So an empty one is as none."""
+    if not equals(name, "subject") or length(value) > 200:
+        return False
+    value = strip(value)
+    while length(value) and tag_end(value) > value.start:
+        value = strip(span(tag_end(value), value.end))
+    return length(value) == 0

@@ -78,7 +78,9 @@ def test_a_tag_further_on_changes_nothing(marked):
 
 
 def test_a_subject_that_was_added_to_hold_a_tag_changes_nothing():
-    assert_same(b"To: a@example.org\nSubject: [SPAM] \n\nHello\n", b"To: a@example.org\n\nHello\n")
+    clean = "To: a@example.org\nCc: b@example.org\n\nHello\n"
+    for subject in ("[SPAM] ", "*** SPAM *** {Spam?}", "SPAM:", ""):
+        assert_same(clean.replace("Cc:", f"Subject: {subject}\nCc:"), clean)
 
 
 def test_all_marks_at_once_change_nothing_in_the_corpus():
