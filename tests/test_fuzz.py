@@ -1,0 +1,37 @@
+"""The fuzz target, without the fuzzer."""
+
+import random
+import runpy
+
+import pytest
+from support import ROOT
+
+from spamnb._blocks import unpack_table
+from spamnb._table import Table
+
+TARGET = runpy.run_path(str(ROOT / "fuzz/target.py"))
+read, READERS, SEEDS = TARGET["read"], TARGET["READERS"], TARGET["seeds"]()
+
+
+@pytest.mark.parametrize("reader", dict.fromkeys(READERS), ids=lambda reader: reader.__name__)
+def test_each_reader_has_seeds_and_survives_damage_to_them(reader):
+    generator = random.Random(1)
+    seeds = [seed for seed in SEEDS if READERS[seed[0]] is reader]
+    assert seeds
+    for seed in seeds:
+        read(seed)
+    for _ in range(100):
+        data = bytearray(generator.choice(seeds))
+        start = generator.randrange(1, len(data))
+        data[start : start + generator.randrange(4)] = generator.randbytes(generator.randrange(4))
+        read(bytes(data))
+
+
+def test_the_seeds_get_past_the_checksums(monkeypatch):
+    """Or the fuzzer would reach nothing behind them."""
+    monkeypatch.setitem(read.__globals__, "Damaged", ())
+    for seed in SEEDS:
+        if READERS[seed[0]] is TARGET["read_blocks"]:  # it also tries tables that are damaged
+            unpack_table(TARGET["blocks_with"](seed[1:]), 0, Table(), TARGET["ROW"][:12])
+        else:
+            read(seed)
