@@ -7,6 +7,7 @@ from math import log
 
 from spamnb._errors import SpamnbError
 from spamnb._rewriting import rewrite, why_no_room
+from spamnb._verdict import too_little_training
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -33,10 +34,11 @@ class Rating:
         self.verdict = verdict = spam_filter.classify(raw)
         self.is_spam = verdict.label == "spam"
         self.cause: str | None = None
-        if verdict.reason:
+        state = spam_filter._state()
+        if verdict.reason and (verdict.label != "unsure" or too_little_training(state)):
             self.cause, self.points = _OVERRULED[verdict.label]
             return
-        cost = spam_filter._settings().cost if spam_filter._state().method == "weighted" else 1
+        cost = spam_filter._settings().cost if state.method == "weighted" else 1
         points = round(REQUIRED + verdict.score - log(max(cost, 1)), 1)
         # Some clients compare with `>` and some with `>=`, so the points never equal REQUIRED.
         if self.is_spam:

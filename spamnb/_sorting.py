@@ -15,7 +15,7 @@ from spamnb._listing import Found
 from spamnb._maildir import Maildir, move, unique_name
 from spamnb._pipeline import each_message
 from spamnb._transaction import transaction
-from spamnb._verdict import Verdict
+from spamnb._verdict import Verdict, too_little_training
 
 _LEARNED = "learned as ham"
 _CAPTION = 200  # characters
@@ -36,6 +36,14 @@ class Outcome:
     left: Counter[str] = field(default_factory=Counter)  # by reason
     skipped: list[Found] = field(default_factory=list)
     unmoved: list[str] = field(default_factory=list)  # a line for each move that failed
+
+
+def _plan(digest: bytes, raw: bytes, verdict: Verdict, labels: set[str]) -> Move | str:
+    """A move if the verdict is one of `labels`, or else the reason for none."""
+    if verdict.label not in labels:
+        return verdict.label
+    sender, subject = (" ".join(field_texts(raw, name)[:1]) for name in (b"from", b"subject"))
+    return Move(digest, verdict, sender[:_CAPTION], subject[:_CAPTION])
 
 
 class Sorter:
@@ -81,7 +89,9 @@ class Sorter:
     def _judge(
         self, listed: list[Found], outcome: Outcome, progress: Callable[[int, int], None]
     ) -> Iterator[Move]:
-        classify = self._filter._batch_classifier()
+        classify, labels = self._filter._batch_classifier(), set(self._folders)
+        if too_little_training(self._filter._state()):  # all mail is unsure then
+            labels.discard("unsure")
         # Most of an inbox is known ham, which need not be judged. Most later arrivals are not.
         known = self._filter._learner().known() if not self._judged else {}
 
@@ -89,7 +99,7 @@ class Sorter:
             pairs = list(zip(digests(messages), messages, strict=True))
             verdicts = iter(classify([raw for digest, raw in pairs if known.get(digest) != 0]))
             return [
-                self._plan(digest, raw, next(verdicts)) if known.get(digest) != 0 else _LEARNED
+                _plan(digest, raw, next(verdicts), labels) if known.get(digest) != 0 else _LEARNED
                 for digest, raw in pairs
             ]
 
@@ -102,13 +112,6 @@ class Sorter:
                 outcome.left[result] += 1
             elif os.path.lexists(found.path):
                 outcome.skipped.append(found)
-
-    def _plan(self, digest: bytes, raw: bytes, verdict: Verdict) -> Move | str:
-        """A move, or the reason for none. With too little training, all mail is unsure."""
-        if verdict.label not in self._folders or (verdict.label == "unsure" and verdict.reason):
-            return verdict.label
-        sender, subject = (" ".join(field_texts(raw, name)[:1]) for name in (b"from", b"subject"))
-        return Move(digest, verdict, sender[:_CAPTION], subject[:_CAPTION])
 
     def _still_here(self, moves: list[Move]) -> list[Move]:
         """Follow the files that a client has renamed. Drop those that were moved or trashed."""

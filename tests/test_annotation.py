@@ -216,12 +216,13 @@ def test_too_little_training_gives_no_points(db):
 @pytest.mark.parametrize("cost", [1, 9, 1000])
 def test_written_points_agree_with_the_verdict_at_any_score(db, monkeypatch, method, cost):
     spamnb("train", "--method", method, CORPUS / "ham", CORPUS / "spam")
-    spam_filter, labels = Filter(db, cost=cost), set()
-    for odds in [-1e6, 1e-9, 1e6, *(step / 8 for step in range(-80, 800))]:
+    spam_filter, labels, last = Filter(db, cost=cost), set(), -100
+    for odds in sorted([-1e6, 1e-9, 1e6, *(step / 8 for step in range(-80, 800))]):
         verdict = _verdict.decide(odds, 1, False, spam_filter._state(), cost)
         monkeypatch.setattr(spam_filter, "classify", lambda raw, verdict=verdict: verdict)
         points = float(re.search(r"score=(\S+)", Rating(spam_filter, HAM).fields()[-1])[1])
         assert (points > 5) == (points >= 5) == (verdict.label == "spam")
-        assert -100 <= points <= 100
+        assert last <= points <= 100
+        last = points
         labels.add(verdict.label)
     assert {"ham", "spam"} <= labels

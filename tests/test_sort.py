@@ -1,4 +1,5 @@
 import gzip
+import math
 import os
 import pty
 import re
@@ -147,6 +148,14 @@ def test_unsure_mail_moves_only_if_asked_and_can_be_sorted_again(inbox, junk):
     assert contents(inbox / ".Unsure") == [SPAM]
     spamnb("sort", inbox / ".Unsure")
     assert contents(junk) == [SPAM]
+
+
+def test_likely_spam_that_is_in_doubt_goes_with_the_unsure(inbox):
+    deliver(inbox, SPAM)
+    cost = math.exp(Filter().classify(SPAM).score) * 0.999  # the score only just clears it
+    assert Filter(cost=cost).classify(SPAM).reason
+    spamnb("sort", "--cost", str(cost), "--unsure", inbox / ".Unsure", inbox)
+    assert contents(inbox / ".Unsure") == [SPAM]
 
 
 def test_too_little_training_does_not_empty_the_inbox(tmp_path):

@@ -6,7 +6,7 @@ import os
 import sys
 
 from spamnb import __version__
-from spamnb._annotation import describe
+from spamnb._annotation import Rating, describe
 from spamnb._errors import SpamnbError
 from spamnb._filter import Filter
 from spamnb._input import read_clipped
@@ -76,8 +76,8 @@ class _Command:
             self._filter._require_database()
         if raw is None:
             return _Result("unsure")
-        verdict = self._filter.classify(raw)
-        return _Result(verdict.label, None if verdict.reason else verdict.probability)
+        rating = Rating(self._filter, raw)
+        return _Result(rating.verdict.label, None if rating.cause else rating.verdict.probability)
 
     def _follow_up(self, raw: bytes | None, result: _Result) -> None:
         self._log(result.header())
