@@ -63,7 +63,6 @@ CALLS = [
     (["-t", "-b"], NAMES),
     (["-TT", "-b"], NAMES),
     (["-T", "-b"], b""),
-    (["-T", "-b"], b"/no/such/file\n"),
     (["-T", "-B", HAM_FILE, SPAM_FILE], b""),
     (["-TI", HAM_FILE], b""),
     (["-pe", f"--input-file={SPAM_FILE}"], b""),
@@ -83,6 +82,14 @@ def test_it_answers_as_bogofilter_does(both, flags, stdin):
     real, ours = (subprocess.run([*c, *flags], input=stdin, capture_output=True) for c in both)
     assert ours.returncode == real.returncode
     assert shape(ours.stdout, flags) == shape(real.stdout, flags)
+
+
+def test_both_stop_at_a_missing_file_but_only_ours_exits_with_an_error(both):
+    names = NAMES + b"/no/such/file\n" + NAMES
+    real, ours = (subprocess.run([*c, "-T", "-b"], input=names, capture_output=True) for c in both)
+    assert shape(ours.stdout, ["-T"]) == shape(real.stdout, ["-T"])
+    assert (real.returncode, ours.returncode) == (1, 3)
+    assert b"/no/such/file" in ours.stderr
 
 
 def test_the_spamicity_is_our_probability(trained):
