@@ -8,13 +8,15 @@ import pytest
 _PATH = os.pathsep.join([os.environ.get("PATH", os.defpath), "/usr/sbin"])
 
 
-def require(*programs):
-    """The path of each program, in a list. /usr/sbin is searched too.
+def missing(what):
+    """Skip the test, or fail it under SPAMNB_REQUIRE_PROGRAMS=1."""
+    stop = pytest.fail if os.environ.get("SPAMNB_REQUIRE_PROGRAMS") == "1" else pytest.skip
+    stop(f"not installed: {what}")
 
-    A missing one skips the test, or fails it under SPAMNB_REQUIRE_PROGRAMS=1.
-    """
+
+def require(*programs):
+    """The path of each program, in a list. /usr/sbin is searched too."""
     paths = [shutil.which(program, path=_PATH) for program in programs]
-    if missing := [str(name) for name, path in zip(programs, paths, strict=True) if not path]:
-        stop = pytest.fail if os.environ.get("SPAMNB_REQUIRE_PROGRAMS") == "1" else pytest.skip
-        stop(f"not installed: {', '.join(missing)}")
+    if absent := [str(name) for name, path in zip(programs, paths, strict=True) if not path]:
+        missing(", ".join(absent))
     return paths

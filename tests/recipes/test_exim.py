@@ -2,7 +2,7 @@
 
 import pytest
 from maildirs import contents
-from programs import require
+from programs import missing, require
 from support import HAM, SPAM
 
 SETTINGS = """\
@@ -36,7 +36,7 @@ FLAG = b"X-Spam-Flag: YES"
 def exim(site):
     (program,) = require("exim4")
     if b"Content_Scanning" not in site.run(program, "-C", "/dev/null", "-bV"):
-        require("exim4-daemon-heavy")  # no program has this name, so it stops the test
+        missing("an Exim with content scanning")
     main = site.snippet("Exim's main section")
     acl = site.snippet("Exim's DATA ACL, before its last accept")
     text = SETTINGS.format(main=main, acl=acl, home=site.home, account=site.account)

@@ -9,7 +9,7 @@ from shutil import chown, copytree
 
 import pytest
 from maildirs import contents, files
-from programs import require
+from programs import missing, require
 from sites import verdicts, wait_until
 from support import HAM, SPAM
 
@@ -79,8 +79,10 @@ def test_the_script_defers_on_any_failure(site, broken):
 @pytest.fixture
 def postfix(site, open_directory):
     """Gives a function that sends a message, and waits for a line of the log."""
-    if os.geteuid() != 0 or not os.environ.get("SPAMNB_POSTFIX"):
-        pytest.skip("Postfix needs root, and its unpacked package in SPAMNB_POSTFIX")
+    if os.geteuid() != 0:
+        pytest.skip("Postfix needs root")
+    if not os.environ.get("SPAMNB_POSTFIX"):
+        missing("Postfix's package, unpacked in $SPAMNB_POSTFIX")
     package, base = Path(os.environ["SPAMNB_POSTFIX"]), open_directory
     require(package / "usr/lib/postfix/sbin/master")
     for part in "usr/sbin", "usr/lib/postfix":
