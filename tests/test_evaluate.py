@@ -210,7 +210,7 @@ def test_errors(evaluate, monkeypatch, tmp_path, args, code, named):
 
 def test_the_report_says_what_it_needs(evaluate, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "matplotlib", None)
-    assert "spamnb[plot]" in evaluate(*SOURCES, "--report", tmp_path / "a.html", code=69)
+    assert "pip install matplotlib" in evaluate(*SOURCES, "--report", tmp_path / "a.html", code=69)
 
 
 class Page(HTMLParser):

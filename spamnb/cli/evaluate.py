@@ -65,7 +65,7 @@ def _check_report(path: str) -> None:
     if os.path.isdir(path) or not os.access(target, os.W_OK):
         raise SpamnbError(f"cannot write {path}: choose another place", os.EX_CANTCREAT)
     if find_spec("matplotlib") is None:
-        cure = "run `pip install 'spamnb[plot]'`"
+        cure = "run `pip install matplotlib`"
         raise SpamnbError(f"--report needs matplotlib: {cure}", os.EX_UNAVAILABLE)
 
 
