@@ -4,6 +4,7 @@ import sys
 import tempfile
 from array import array
 from contextlib import suppress
+from io import BytesIO
 from pathlib import Path
 from struct import pack
 
@@ -13,11 +14,13 @@ from spamnb._errors import Damaged
 from spamnb._headers import field_texts, is_mail
 from spamnb._identity import digests
 from spamnb._input import as_bytes
+from spamnb._mbox import Splitter
 from spamnb._rows import pack_rows, unpack_row
 from spamnb._table import Table
 from spamnb._tokenizer import read_names, read_rows
 
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
+ENVELOPE = b"From ann@example.org Mon Jan  5 10:00:00 2026\n"
 ROW = array("I", [1, 2, 3, 0x10001, 0xFFFFFFFF]).tobytes()
 INDEX_BYTES = 8 << 16
 EMPTY_BLOCKS = pack_table(Table())
@@ -36,6 +39,12 @@ def read_message(data: bytes) -> None:
         marked = b"X-Spam-Flag: YES\n" + raw
         assert digests([marked]) == digest
         assert read_rows([marked], False) == read_rows([raw], False)
+
+
+def read_mbox(data: bytes) -> None:
+    """Only line ends and quoting may be lost."""
+    messages = b"".join(Splitter(BytesIO(data), b"From "))
+    assert messages.translate(None, b">\r\n") == b"From " + data.translate(None, b">\r\n")
 
 
 def read_row(data: bytes) -> None:
@@ -82,7 +91,7 @@ def read_snapshot(data: bytes) -> None:
     open_snapshot(_snapshot._record(data[:size]) + EMPTY_BLOCKS + _snapshot._record(data[size:]))
 
 
-READERS = [read_message] * 252 + [read_row, read_blocks, read_snapshot, open_snapshot]
+READERS = [read_message] * 251 + [read_mbox, read_row, read_blocks, read_snapshot, open_snapshot]
 
 
 def read(data: bytes) -> None:
@@ -96,7 +105,9 @@ def seeds() -> list[bytes]:
     header = _snapshot.file_pieces(Table(), state)[0]
     log = _snapshot.log_record(state, [(ROW, 0, 2), (ROW, 1, 5), (ROW, 1, -1)])
     samples = [(read_message, path.read_bytes()) for path in sorted(CORPUS.glob("*/*.eml"))]
+    note = b"Subject: a\nContent-Length: 9\n\n>From me\n\n"
     samples += [
+        (read_mbox, ENVELOPE[5:] + note + ENVELOPE + note.replace(b"9", b"99") + ENVELOPE),
         (read_row, pack_rows([ROW])[0]),
         (read_blocks, pack_table(table)[INDEX_BYTES:]),
         (read_snapshot, header[8:] + log[8:]),

@@ -27,11 +27,16 @@ def test_each_reader_has_seeds_and_survives_damage_to_them(reader):
         read(bytes(data))
 
 
-def test_the_seeds_get_past_the_checksums(monkeypatch):
+def seed_of(name):
+    return next(seed[1:] for seed in SEEDS if READERS[seed[0]] is TARGET[name])
+
+
+def test_the_checksums_that_the_target_writes_are_valid(monkeypatch):
     """Or the fuzzer would reach nothing behind them."""
-    monkeypatch.setitem(read.__globals__, "Damaged", ())
-    for seed in SEEDS:
-        if READERS[seed[0]] is TARGET["read_blocks"]:  # it also tries tables that are damaged
-            unpack_table(TARGET["blocks_with"](seed[1:]), 0, Table(), TARGET["ROW"][:12])
-        else:
-            read(seed)
+    row = TARGET["ROW"][:12]
+    table = Table().part(row)
+    blocks = TARGET["blocks_with"](seed_of("read_blocks"))
+    unpack_table(blocks, 0, table, row)
+    assert table.counts(row) != Table().counts(row)
+    monkeypatch.setitem(read.__globals__, "Damaged", ())  # so that it is not suppressed
+    TARGET["read_snapshot"](seed_of("read_snapshot"))
