@@ -1,0 +1,214 @@
+"""Measure accuracy in the ways that a filter is really used, beside bogofilter.
+
+INDEX has a `ham|spam PATH` line for each message, in order of arrival.
+"""
+
+import argparse
+import random
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable
+from email import message_from_bytes, policy
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+import spamnb
+from spamnb._evaluation.index import read_index
+from spamnb._evaluation.metrics import misranked
+
+LABELS = ("ham", "spam")
+PADDING_WORDS = 300
+
+
+class Mail(NamedTuple):
+    label: str
+    raw: bytes
+
+
+class Outcome(NamedTuple):
+    label: str
+    score: float
+    verdict: str
+
+
+def folders(mail: list[Mail], scratch: Path) -> list[Path]:
+    """A maildir of the ham, and one of the spam."""
+    for label in LABELS:
+        (scratch / label / "cur").mkdir(parents=True)
+    for number, (label, raw) in enumerate(mail):
+        (scratch / label / "cur" / str(number)).write_bytes(raw)
+    return [scratch / label for label in LABELS]
+
+
+class Spamnb:
+    def __init__(self, scratch: Path, method: str) -> None:
+        self.scratch, self.method = scratch, method
+        self.filter = spamnb.Filter(scratch / "db", method=method)
+
+    def train(self, mail: list[Mail]) -> None:
+        command = [sys.executable, "-m", "spamnb", "train", "--method", self.method]
+        sources = folders(mail, self.scratch)
+        subprocess.run(
+            [*command, "--db", self.filter.path, *sources], check=True, stdout=subprocess.PIPE
+        )
+
+    def learn(self, mail: Mail) -> None:
+        self.filter.learn(mail.raw, mail.label)
+
+    def judge(self, mail: Mail) -> Outcome:
+        verdict = self.filter.classify(mail.raw)
+        return Outcome(mail.label, verdict.score, verdict.label)
+
+
+class Bogofilter:
+    """With its built-in defaults."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.scratch, self.trained = scratch, False
+
+    def run(self, *args: str | Path, raw: bytes = b"") -> tuple[int, bytes]:
+        command = ["bogofilter", "-C", "-d", self.scratch, *args]
+        done = subprocess.run(command, input=raw, capture_output=True)
+        if done.returncode not in (0, 1, 2):
+            sys.exit(done.stderr.decode(errors="replace"))
+        self.trained = True
+        return done.returncode, done.stdout
+
+    def train(self, mail: list[Mail]) -> None:
+        for flag, folder in zip(("-n", "-s"), folders(mail, self.scratch), strict=True):
+            self.run(flag, "-B", folder)
+
+    def learn(self, mail: Mail) -> None:
+        self.run("-s" if mail.label == "spam" else "-n", raw=mail.raw)
+
+    def judge(self, mail: Mail) -> Outcome:
+        if not self.trained:  # it would fail; this is its score for unknown words
+            return Outcome(mail.label, 0.52, "unsure")
+        code, score = self.run("-TT", raw=mail.raw)
+        return Outcome(mail.label, float(score), ("spam", "ham", "unsure")[code])
+
+
+Contender = Spamnb | Bogofilter
+FILTERS: dict[str, Callable[[Path], Contender]] = {
+    "weighted": partial(Spamnb, method="weighted"),
+    "textbook": partial(Spamnb, method="textbook"),
+    "bogofilter": Bogofilter,
+}
+
+
+def replay(contender: Contender, mail: list[Mail]) -> list[Outcome]:
+    outcomes = []
+    for message in mail:
+        outcomes.append(contender.judge(message))
+        contender.learn(message)
+    return outcomes
+
+
+def halves(mail: list[Mail]) -> tuple[list[Mail], list[Mail]]:
+    return mail[: len(mail) // 2], mail[len(mail) // 2 :]
+
+
+def sample(mail: list[Mail], counts: tuple[int, int]) -> list[Mail]:
+    sides = [[message for message in mail if message.label == label] for label in LABELS]
+    pick = random.Random(0).sample
+    return [m for side, n in zip(sides, counts, strict=True) for m in pick(side, min(n, len(side)))]
+
+
+def mislabel(mail: list[Mail]) -> list[Mail]:
+    wrong = set(random.Random(0).sample(range(len(mail)), len(mail) // 50))
+    return [Mail(LABELS[(m.label == "spam") ^ (i in wrong)], m.raw) for i, m in enumerate(mail)]
+
+
+def bulk(
+    contender: Contender, mail: list[Mail], choose: Callable[[list[Mail]], list[Mail]] = list
+) -> list[Outcome]:
+    older, newer = halves(mail)
+    contender.train(choose(older))
+    return [contender.judge(message) for message in newer]
+
+
+def corrections(contender: Contender, mail: list[Mail]) -> list[Outcome]:
+    older, newer = halves(mail)
+    contender.train(sample(older, (50, 50)))
+    outcomes = []
+    for message in newer:
+        outcomes.append(contender.judge(message))
+        if outcomes[-1].verdict != message.label:
+            contender.learn(message)
+    return outcomes
+
+
+def pad(raw: bytes, padding: str) -> bytes:
+    message = message_from_bytes(raw, policy=policy.compat32)
+    for part in message.walk():
+        if part.get_content_maintype() == "text":
+            body = part.get_payload(decode=True)
+            assert isinstance(body, bytes)
+            del part["content-transfer-encoding"]
+            part.set_payload(f"{body.decode('ascii', 'surrogateescape')}\n{padding}\n")
+    return message.as_bytes()
+
+
+def padded(contender: Contender, mail: list[Mail]) -> list[Outcome]:
+    """Each newer spam gains words that are drawn from the text of the older ham."""
+    older, newer = halves(mail)
+    contender.train(older)
+    words = [
+        word
+        for message in sample(older, (500, 0))
+        for word, count in sorted(spamnb.tokenize(message.raw).items())
+        if word.isascii() and word.isalpha()
+        for _ in range(count)
+    ]
+    draw = partial(random.Random(0).choices, words, k=PADDING_WORDS)
+    return [
+        contender.judge(Mail(label, pad(raw, " ".join(draw())) if label == "spam" else raw))
+        for label, raw in newer
+    ]
+
+
+SCENARIOS: dict[str, Callable[[Contender, list[Mail]], list[Outcome]]] = {
+    "replay": replay,
+    "bulk": bulk,
+    "50 ham, 50 spam": partial(bulk, choose=partial(sample, counts=(50, 50))),
+    "2,000 ham, 50 spam": partial(bulk, choose=partial(sample, counts=(2000, 50))),
+    "50 ham, 2,000 spam": partial(bulk, choose=partial(sample, counts=(50, 2000))),
+    "corrections only": corrections,
+    "2% wrong labels": partial(bulk, choose=mislabel),
+    "padded spam": padded,
+}
+
+
+def figures(outcomes: list[Outcome]) -> list[str]:
+    ham, spam = ([o for o in outcomes if o.label == label] for label in LABELS)
+    pairs = misranked(*(np.array([o.score for o in side]) for side in (ham, spam))).value
+    counts = [
+        sum(outcome.verdict == verdict for outcome in side)
+        for side, verdict in [(ham, "spam"), (ham, "unsure"), (spam, "unsure"), (spam, "ham")]
+    ]
+    return [f"{pairs:.3%}", *(f"{count:,}" for count in counts)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("index", metavar="INDEX")
+    parser.add_argument("--filters", nargs="+", choices=FILTERS, default=list(FILTERS))
+    parser.add_argument("--scenarios", nargs="+", choices=SCENARIOS, default=list(SCENARIOS))
+    args = parser.parse_args()
+    mail = [Mail(LABELS[n], Path(found.path).read_bytes()) for n, found in read_index(args.index)]
+    errors = "ham marked spam | ham unsure | spam unsure | spam marked ham"
+    print(f"| scenario | filter | misranked pairs | {errors} |")
+    print("| --- | --- " + "| ---: " * 5 + "|")
+    for scenario in args.scenarios:
+        for name in args.filters:
+            with tempfile.TemporaryDirectory() as scratch:
+                outcomes = SCENARIOS[scenario](FILTERS[name](Path(scratch)), mail)
+            print("|", " | ".join([scenario, name, *figures(outcomes)]), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
