@@ -54,7 +54,7 @@ def _doubt(state: State) -> float:
     Good mail of a kind that the filter has not met then looks like spam.
     """
     ham, spam = state.messages
-    return float(1 + 12 * (spam / (ham + spam)) ** 2 / ham**0.5)
+    return max(1.0, float(0.9 + 11 * (spam / (ham + spam)) ** 2 / ham**0.5))
 
 
 def decide(log_odds: float, tokens: int, cut_short: bool, state: State, cost: float) -> Verdict:

@@ -9,7 +9,7 @@ from spamnb._core cimport row_log_odds
 from spamnb._rows cimport unpack
 from spamnb._table cimport Row, Table, as_row
 
-cdef double SCORE_SCALE = 1.8  # makes logistic(score) a calibrated probability
+cdef double SCORE_SCALE = 2  # makes logistic(score) a calibrated probability
 cdef double MARGIN_SCALE = 3  # learning is less easily satisfied than that
 cdef double LEAST_ERROR = 0.05  # a row with less gets no weight
 cdef double RATE = 14  # the weight of a row of 500 tokens whose error is 1
