@@ -62,7 +62,7 @@ class Ledger(State):
     """The state, with what only writers need."""
 
     trained: float | None = None
-    unweighed = 0  # changes since the rows were last re-weighed
+    unweighed = 0  # changes since the rows were last re-weighed; one with weight counts for more
     weighed = 0  # rows kept at that time
 
 

@@ -121,10 +121,12 @@ def _reweigh_if_due(change: Transaction) -> None:
 
 
 def _add(change: Transaction, entry: Entry) -> None:
-    entry.weight = 1
-    if change.state.method == "weighted":
+    entry.weight, state = 1, change.state
+    if state.method == "weighted":
         row = unpack_row(entry.row or b"")
         entry.weight = learn_row(change.table(row), row, entry.label)
+        if entry.weight:  # it shifts the balance by its share of its own class, which may be small
+            state.unweighed += state.weighed // (state.messages[entry.label] + 1)
     change.add([entry])
 
 

@@ -13,7 +13,7 @@ from itertools import chain
 
 import numpy as np
 import pytest
-from stores import command, contents, label_of, mail, scores, sound
+from stores import command, contents, label_of, mail, scores, sound, sources
 from support import CORPUS, HAM, SPAM, corpus, spamnb
 
 import spamnb as package
@@ -144,6 +144,15 @@ def test_one_class_after_the_other_by_single_learns_does_little_harm(tmp_path, o
 
     mixed = on_the_wrong_side("mixed", chain(*zip(*lessons, strict=True)))
     assert on_the_wrong_side("apart", chain(*lessons)) <= mixed + 4
+
+
+def test_single_spams_after_a_large_inbox_do_not_turn_good_mail_into_spam(tmp_path):
+    inbox, _ = sources(tmp_path, range(0, 1000, 2))
+    assert command("train", "--ham", inbox, "--ham", CORPUS / "ham") == 0
+    spam_filter = Filter()
+    for raw in corpus("spam"):
+        spam_filter.learn(raw, "spam")
+    assert sum(spam_filter.classify(raw).score > 0 for raw in corpus("ham")) <= 6
 
 
 @pytest.mark.parametrize(("was", "label"), [LABELS, LABELS[::-1]])
