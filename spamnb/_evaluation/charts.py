@@ -17,12 +17,8 @@ from spamnb._evaluation import metrics
 from spamnb._evaluation.summary import Summary, confusion, percent
 from spamnb._evaluation.trials import Stage
 
-_HAM, _SPAM, _THIRD, _GUIDE = (
-    "#0072b2",
-    "#d55e00",
-    "#56b4e9",
-    "#666666",
-)  # safe for colour blindness
+# Safe for colour blindness.
+_HAM, _SPAM, _THIRD, _GUIDE = "#0072b2", "#d55e00", "#56b4e9", "#666666"
 _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "spamnb",  # the same figures give the same file
     "axes.spines.top": False,
@@ -65,10 +61,12 @@ def histograms(axes: Axes, summary: Summary) -> None:
     edges = np.linspace(min(low, -1), max(high, 1), 51).tolist()
     for side, label, colour in (summary.ham, "ham", _HAM), (summary.spam, "spam", _SPAM):
         clipped = np.clip(side, edges[0], edges[-1])
-        axes.hist(clipped, edges, histtype="stepfilled", alpha=0.6, color=colour, label=label)
+        fill = colour, 0.3  # the outline shows whose an overlap is
+        axes.hist(clipped, edges, histtype="stepfilled", fc=fill, ec=colour, lw=1.2, label=label)
     if summary.method == "weighted":
-        axes.axvspan(0, np.log(summary.cost), color=_GUIDE, alpha=0.2, lw=0, label="always unsure")
+        axes.axvspan(0, np.log(summary.cost), color="#e4e4e4", zorder=0, label="always unsure")
     axes.set_yscale("symlog", linthresh=1, linscale=0.3)
+    axes.yaxis.set_major_locator(FixedLocator([0, *(n * 10**i for i in range(7) for n in (1, 3))]))
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.xaxis.set_major_locator(MaxNLocator(7))
     axes.set(xlabel="Score", ylabel="Messages")

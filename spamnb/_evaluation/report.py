@@ -32,14 +32,17 @@ th, td { text-align: left; vertical-align: top; padding: .35rem 1rem .35rem 0;
   grid-template-columns: repeat(auto-fit, minmax(min(28rem, 100%), 1fr)) }
 .table { overflow-x: auto; font-size: .9rem }
 .suspects td:nth-child(n+3) { overflow-wrap: anywhere; min-width: 10rem }
+.suspects td:last-child { width: 32% }
 .suspects th { white-space: nowrap }
+@media (min-width: 32rem) { th { white-space: nowrap } }
 </style>
 <h1>spamnb evaluation</h1>
 """
 _HISTOGRAMS = """The less the two classes overlap, the better. The first and the last bar also hold
 the few scores beyond them."""
 _ROC = """What each threshold would cost in good mail and in spam. Nearer the lower left corner is
-better. A higher cost moves the dot up and to the left."""
+better. A higher cost moves the dot up and to the left. It lies above the line where spam with a
+high score was held as unsure, for lack of training."""
 _REPLAY_CURVE = """Mistakes in each stretch of the replay, which is twice as long as the one before.
 If the lines still fall at the right, more training will help."""
 _FOLDS_CURVE = """Mistakes after training on a part of the mail and judging the rest. If the lines

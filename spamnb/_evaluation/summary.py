@@ -74,16 +74,15 @@ class Summary:
         value, low, high = map(percent, self.misranked)
         rows = [["Misranked pairs, (1-ROCA)%", f"{value} (95% interval: {low} to {high})"]]
         for lost, missed in self.missed.items():
-            allowed = f"with at most {int(lost * len(self.ham)):,} ham lost"
-            rows.append(
-                [f"Spam missed at {percent(lost)} of ham", f"{percent(missed)} ({allowed})"]
-            )
+            count = int(lost * len(self.ham))
+            figure = f"{percent(missed)} ({f'at most {count:,}' if count else 'no'} ham lost)"
+            rows.append([f"Spam missed at {percent(lost)} of ham", figure])
         return rows
 
     def caveat(self) -> str | None:
         if not self.untrained:
             return None
         text = f"Unsure includes {self.untrained:,} judged before both classes had enough training."
-        if self.folds is None and self.untrained > (len(self.ham) + len(self.spam)) / 5:
+        if self.folds is None and self.untrained > min(len(self.ham), len(self.spam)) / 5:
             text += "\nWith so many, --folds 10 gives a fairer picture."
         return text
