@@ -49,7 +49,7 @@ def cases() -> dict[str, Iterable[bytes]]:
         # The worst inputs known for each reader.
         "50-MB-field": flood(b"Subject: ", b"a ", 50),
         "tiny-fields": flood(HEADER, b"a:\n"),
-        "tiny-marks": flood(HEADER, b"x-avg-:\n"),
+        "tiny-marks": flood(HEADER, b"x-dcc-:\n"),
         "unknown-fields": flood(b"", b"a:\n"),
         "long-field-name": flood(HEADER, b"s", end=b": a\n"),
         "folded-field": flood(HEADER, b" \n"),

@@ -19,28 +19,47 @@ cdef bint names_a_filter(Span name) noexcept nogil:
     return False
 
 
+cdef const char* added_names(uint8_t initial) noexcept nogil:
+    """Bookkeeping and verdict fields, without `X-`. One list would be slow to search."""
+    if initial < b"c":
+        return (
+            "account-key amavis* amp-* assp-* auth-result avast* avg-* barracuda* bayes* bogosity "
+            "brightmail* "
+        )
+    if initial < b"e":
+        return "canit* clamav* claws-* clx-* cm-* cmae-* cnfs-* crm114* ctch-* dcc-* drweb* "
+    if initial < b"i":
+        return (
+            "eset* evolution* exchange-antimalware* fe-* feas-* forefront* getmail-* gm-labels "
+            "gm-msgid gm-thrid gmail-labels greylist* ham-report hammie* "
+        )
+    if initial < b"m":
+        return "icl-* ifile* imap imapbase ironport* keywords klms-* kmail-* kse-* label "
+    if initial < b"o":
+        return (
+            "mailtags mc-relay me-csa me-vs* message-delivery message-info microsoft-antimalware* "
+            "mimecast* mimedefang* mlf-* mozilla-* ms-exchange-atp* ms-exchange-organization-* "
+        )
+    if initial < b"s":
+        return (
+            "offlineimap* ovh-* pmx-* popfile* proofpoint* provags-id purgate* pyzor* quarantine* "
+            "razor* rbl* recommended-action "
+        )
+    if initial < b"u":
+        return (
+            "sa-* sea-* sid-result sophos* status sylpheed-* text-classification tm-as-* tmase-* "
+            "tuid "
+        )
+    return "ui-filterresults ui-out-filterresults uid uidl vade* vr-* yahoofilteredbulk "
+
+
 cdef bint is_added_field(Span name) noexcept nogil:
     if names_a_filter(name):
         return True
     if not starts(name, "x-"):
         return one_of(name, "status content-length lines old-x-* ironport-* ")
     name.start += 2
-    return one_of(
-        name,
-        # bookkeeping
-        "status uid uidl keywords imap imapbase mozilla-* gmail-labels gm-thrid gm-msgid "
-        "gm-labels label tuid account-key evolution* kmail-* offlineimap* getmail-* mailtags "
-        "sylpheed-* claws-* "
-        # verdicts
-        "bogosity crm114* amavis* barracuda* text-classification popfile* razor* pyzor* dcc-* "
-        "assp-* proofpoint* forefront* ms-exchange-organization-* ms-exchange-atp* "
-        "microsoft-antimalware* exchange-antimalware* ironport* amp-* tm-as-* tmase-* mimecast* "
-        "mimedefang* cmae-* ctch-* cnfs-* cm-* klms-* kse-* sophos* pmx-* sea-* vade* vr-* ovh-* "
-        "yahoofilteredbulk ui-filterresults ui-out-filterresults provags-id icl-* clx-* "
-        "bayes* canit* hammie* ifile* sa-* quarantine* greylist* rbl* ham-report me-vs* "
-        "me-csa purgate* fe-* feas-* brightmail* mlf-* recommended-action message-delivery "
-        "message-info sid-result auth-result mc-relay eset* drweb* avast* avg-* clamav* ",
-    )
+    return length(name) > 0 and one_of(name, added_names(lower(name.start[0])))
 
 
 cdef const uint8_t* tag_end(Span text) noexcept nogil:
