@@ -1,0 +1,41 @@
+"""The examples and tables of the pages on the library, the commands and the database."""
+
+import re
+
+import pytest
+from stores import sound
+from support import ROOT, spamnb
+
+import spamnb as package
+from spamnb.cli import COMMANDS
+
+
+def page(name):
+    return (ROOT / "docs" / f"{name}.md").read_text(encoding="utf-8")
+
+
+EXAMPLES = re.findall(r"```python\n(.*?)```\s+```text\n(.*?)```", page("library"), re.DOTALL)
+
+
+@pytest.mark.parametrize(("code", "output"), EXAMPLES, ids=range(len(EXAMPLES)))
+def test_an_example_prints_what_the_page_says(code, output, monkeypatch, capsys):
+    monkeypatch.chdir(ROOT)
+    exec(code, {})
+    assert capsys.readouterr().out == output
+
+
+def test_every_example_is_run_and_every_public_name_is_described():
+    assert len(EXAMPLES) == page("library").count("```python") > 0
+    members = [name for name in dir(package.Filter) + dir(package.Verdict) if name[0] != "_"]
+    assert set(package.__all__ + members) - set(re.findall(r"`(\w+)", page("library"))) == set()
+
+
+def test_every_command_is_listed():
+    assert set(COMMANDS) - set(re.findall(r"`(\w+)", page("commands").split("\n## ")[0])) == set()
+
+
+def test_the_sample_export_is_one(db):
+    (sample,) = re.findall(r"```json\n(.*?)```", page("database"), re.DOTALL)
+    spamnb("import", stdin=sample.encode())
+    assert sound(db) == [1, 1]
+    assert spamnb("export").stdout.decode() == sample
