@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import socket
 import subprocess
 import sys
 import time
@@ -20,6 +21,11 @@ def wait_until(condition):
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)
+
+
+def _is_listening(path):
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(str(path)) == 0
 
 
 def without_verdict(raw):
@@ -110,7 +116,7 @@ class Site:
     @contextmanager
     def serving(self):
         with self.service("/etc/systemd/system/spamnb.service"):
-            wait_until(self.socket.exists)
+            wait_until(lambda: _is_listening(self.socket))
             yield
 
     def learned(self, raw):
