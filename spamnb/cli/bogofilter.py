@@ -121,11 +121,11 @@ class _Command:
         return result
 
     def _register(self) -> int:
-        skips, label = Skips(), int(self._flags.has("s" if self._flags.has("sn") else "S"))
+        skips = Skips()
         if self._flags.has("sn"):  # learning moves a message that had the other label
-            count = self._learn(label, skips)
+            count = self._learn(int(self._flags.has("s")), skips)
         else:
-            count = self._forget(label, skips)
+            count = self._forget(int(self._flags.has("S")), skips)
         if skips:
             complain(str(skips))
         letters = "".join(filter(self._flags.has, "SNsn"))
