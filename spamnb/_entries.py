@@ -237,6 +237,7 @@ def open_entries(
             run("PRAGMA cache_spill = OFF")  # or a long transaction would shut readers out
             is_new = write and not os.path.exists(folder.snapshot)
             if is_new and run("PRAGMA page_count").fetchone() == (0,):
+                run("PRAGMA page_size = 16384")  # a smaller page would hold one row, and a gap
                 run("PRAGMA auto_vacuum = FULL")  # so that pruning frees space
             run("BEGIN IMMEDIATE" if write else "BEGIN")
             yield Entries(folder, connection)

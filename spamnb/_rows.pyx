@@ -37,19 +37,25 @@ cdef int pack(Row row, Buffer* out) except -1 nogil:
     return 0
 
 
+cdef inline void widen(const uint8_t* p, uint32_t top, size_t count, uint32_t* ids) noexcept nogil:
+    cdef size_t i
+    for i in range(count):
+        ids[i] = max(top << 24 | p[2] << 16 | (p[1] << 8 | p[0]), <uint32_t>1)
+        p += 3
+
+
 cdef int unpack(Span packed, Buffer* out) except -1 nogil:
     """Replace the contents of `out` with the row."""
     out.size = 0
     cdef uint32_t* ids = <uint32_t*>reserve(out, length(packed) // 3 * 4)
-    cdef const uint8_t* p
     cdef uint32_t top, count
-    cdef size_t i
     for top in range(256):
         if not take_varint(&packed, &count) or count > length(packed) // 3:
             break
-        for i in range(count):
-            p = packed.start + 3 * i
-            ids[i] = max(top << 24 | p[2] << 16 | p[1] << 8 | p[0], <uint32_t>1)
+        if count <= 8 and length(packed) >= 24:  # too many, but the processor can foresee how many
+            widen(packed.start, top, 8, ids)
+        else:
+            widen(packed.start, top, count, ids)
         ids += count
         packed.start += 3 * <size_t>count
     else:
