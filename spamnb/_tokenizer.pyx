@@ -11,7 +11,7 @@ from spamnb._bytes cimport (
 )
 from spamnb._headers cimport Field, charset_of, decode_parameter, decode_words, next_field
 from spamnb._html cimport Page, declared_charset, read_html
-from spamnb._marks cimport is_added_field, remove_subject_tags
+from spamnb._marks cimport is_added_field, is_added_subject, remove_subject_tags
 from spamnb._mime cimport MAX_DEPTH, Part, Walk, holds_message, next_part, start_walk
 from spamnb._transfer cimport decode_base64, decode_escapes
 from spamnb._unicode cimport HIDDEN_CHARACTER, STYLED_LETTER, normalize, to_utf8
@@ -122,7 +122,7 @@ cdef class Reader:
         cdef size_t size = 0
         cdef bint is_shown
         while next_field(&header, &field):
-            if is_added_field(field.name):
+            if is_added_field(field.name) or is_added_subject(field.name, field.value):
                 continue
             size += field.value.end - field.name.start
             self.cut_short |= size > MAX_HEADER_BYTES or length(field.value) > MAX_FIELD_BYTES
@@ -188,7 +188,7 @@ cdef class Reader:
         return 0
 
     cdef Allowance* allowance(self, const Part* part) noexcept nogil:
-        return &self.attached if starts(strip(part.disposition), "attachment") else &self.body
+        return &self.attached if part.is_attached else &self.body
 
     cdef int decode(self, const Part* part, Span* text, Buffer* out) except -1 nogil:
         """Undo the transfer encoding. Return whether there was one."""
