@@ -38,7 +38,8 @@ class Outcome(NamedTuple):
 def folders(mail: list[Mail], scratch: Path) -> list[Path]:
     """A maildir of the ham, and one of the spam."""
     for label in LABELS:
-        (scratch / label / "cur").mkdir(parents=True)
+        for folder in "cur", "new", "tmp":
+            (scratch / label / folder).mkdir(parents=True)
     for number, (label, raw) in enumerate(mail):
         (scratch / label / "cur" / str(number)).write_bytes(raw)
     return [scratch / label for label in LABELS]

@@ -17,8 +17,21 @@ WORDS = ["ham", "spam", "a", "a b", "", "-", "--", "-x", "--json", "--json=1", "
 WORDS += ["--subfolders", "--db", "--db=", "--db=d", "--db=-d", "--db=a=b", "-j", "-j2", "-j=2"]
 PHRASES = [[word] for word in WORDS] + [
     phrase.split()
-    for phrase in "--db d,--jobs 2,-j 0,--cost 2.5,--cost x,--cost -1,--method textbook,"
-    "--method x,--allow a.example,--allow=b.example,--ham h,--ham i,--spam s".split(",")
+    for phrase in [
+        "--db d",
+        "--jobs 2",
+        "-j 0",
+        "--cost 2.5",
+        "--cost x",
+        "--cost -1",
+        "--method textbook",
+        "--method x",
+        "--allow a.example",
+        "--allow=b.example",
+        "--ham h",
+        "--ham i",
+        "--spam s",
+    ]
 ]
 
 
