@@ -81,7 +81,7 @@ cdef class Reader:
             add_token(&self.tokens, literal("trick"), literal(trick))
         return 0
 
-    cdef int normalize(self, Span* text, size_t limit) except -1 nogil:
+    cdef int undisguise(self, Span* text, size_t limit) except -1 nogil:
         cdef int disguises = normalize(text[0], limit, &self.plain)
         text[0] = contents(&self.plain)
         self.note("hidden-character", disguises & HIDDEN_CHARACTER)
@@ -90,7 +90,7 @@ cdef class Reader:
     cdef int add_phrase(self, Span kind, Span text, int limit) except -1 nogil:
         """Add the words and pairs of a short text. Return the number of words."""
         if not is_ascii(text):
-            self.normalize(&text, MAX_FIELD_BYTES)
+            self.undisguise(&text, MAX_FIELD_BYTES)
         return add_words(&self.tokens, kind, text, limit, True)
 
     cdef int read_field(self, Field field, Span previous, bint is_shown) except -1 nogil:
@@ -111,7 +111,7 @@ cdef class Reader:
         text = contents(&self.decoded)
         self.header_words -= 1 + self.add_phrase(field.name, text, limit)
         if is_shown:
-            self.normalize(&text, FIELD_GRAM_BYTES)
+            self.undisguise(&text, FIELD_GRAM_BYTES)
             add_grams(&self.tokens, text)
         return 0
 
@@ -220,7 +220,7 @@ cdef class Reader:
 
     cdef int add_text(self, Span text, Allowance* left) except -1 nogil:
         cdef int limit = min(left.words, MAX_PART_WORDS if self.words_only else PART_WORDS)
-        self.normalize(&text, 6 * MAX_PART_BYTES if self.words_only else PART_BYTES)
+        self.undisguise(&text, 6 * MAX_PART_BYTES if self.words_only else PART_BYTES)
         cdef int count = add_words(&self.tokens, literal(""), text, limit, not self.words_only)
         left.words -= count
         if self.words_only:
