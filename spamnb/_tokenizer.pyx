@@ -236,18 +236,19 @@ cdef class Reader:
         cdef Span text
         try:
             self.decode(part, &text, &message)
-            self.read_message(text, depth + 1)
+            self.read_message(text, depth + 1, part.is_attached)
         finally:
             free(message.data)
         return 0
 
-    cdef int read_message(self, Span message, int depth) except -1 nogil:
+    cdef int read_message(self, Span message, int depth, bint is_attached) except -1 nogil:
         cdef Walk walk
         cdef Part part
         start_walk(&walk, message)
         walk.parts = self.parts
         while next_part(&walk, &part):
             self.parts = walk.parts
+            part.is_attached |= is_attached
             if part.is_message:
                 self.read_header(part.header)
             self.read_structure(&part)
@@ -270,7 +271,7 @@ cdef class Reader:
         self.body = self.attached = Allowance(
             2 * MAX_PART_BYTES, 2 * (MAX_PART_WORDS if self.words_only else PART_WORDS), GRAM_BYTES
         )
-        return self.read_message(message, 0) if length(strip(message)) else 0
+        return self.read_message(message, 0, False) if length(strip(message)) else 0
 
 
 def read_rows(messages, bint words_only, bint is_utf8=False):

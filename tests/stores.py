@@ -10,6 +10,7 @@ import sys
 import tempfile
 import traceback
 from contextlib import closing
+from pathlib import Path
 
 from support import HAM, SPAM
 
@@ -129,9 +130,11 @@ def die_in_mid_commit(db):
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-        Filter(db).learn(mail(-1, 2000), "spam")
+        command("train", "--db", db, *more)
 
     before = (db / "messages.sqlite").read_bytes()
-    assert Child(job).wait() == -signal.SIGXFSZ
+    with tempfile.TemporaryDirectory() as scratch:
+        more = sources(Path(scratch), range(5000, 5020), 2000)  # too much for the pages' free room
+        assert Child(job).wait() == -signal.SIGXFSZ
     assert (db / "messages.sqlite-journal").exists()
     assert (db / "messages.sqlite").read_bytes() != before
