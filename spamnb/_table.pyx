@@ -51,12 +51,13 @@ cdef class Table:
         release(self.slots)
 
     cdef int reserve(self, size_t more) except -1 nogil:
+        """A table starts a quarter full, since each collision costs a mispredicted branch."""
         cdef size_t tokens = self.used + more, i
         cdef size_t size = tokens + max(tokens // 3, min(tokens, <size_t>LARGE))
         cdef Slots old = self.slots
         if size <= old.size:
             return 0
-        allocate(&self.slots, max(size + size // 8, old.size * (2 if tokens > LARGE // 4 else 4)))
+        allocate(&self.slots, max(size + size // 8, min(4 * tokens, <size_t>LARGE), 2 * old.size))
         for i in range(old.size):
             if old.data[i].id:
                 find_slot(self.slots, old.data[i].id)[0] = old.data[i]

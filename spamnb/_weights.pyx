@@ -60,7 +60,7 @@ def learn_row(Table table not None, bytes ids not None, bint label):
 def replay(packed_rows, labels):
     """Learn rows in order, from nothing. Return the table and their weights."""
     cdef Batch batch = Batch(packed_rows)
-    cdef Table table = Table(min(200 * batch.count, 200_000))
+    cdef Table table = Table(min(200 * batch.count, 400_000))
     cdef Buffer ids = Buffer(NULL, 0, 0)
     weights = [0] * batch.count
     try:

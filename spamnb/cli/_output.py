@@ -27,6 +27,13 @@ def say(text: str) -> None:
         out.write(f"{text}\n")
 
 
+def buffer_output() -> None:
+    """Under PYTHONUNBUFFERED, a write for each line would cost a fifth of a long job's time."""
+    if (out := sys.stdout) and out is sys.__stdout__:
+        out.flush()
+        sys.stdout = open(1, "w", 1 << 16, out.encoding, out.errors, closefd=False)  # noqa: SIM115
+
+
 def warn(text: str) -> None:
     """A warning that nobody can read does not stop the work."""
     try:

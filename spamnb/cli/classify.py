@@ -11,7 +11,7 @@ import os
 from spamnb._headers import field_texts
 from spamnb._pipeline import each_message
 from spamnb.cli import _options
-from spamnb.cli._output import counted, printable, say, warn
+from spamnb.cli._output import buffer_output, counted, printable, say, warn
 from spamnb.cli._progress import Progress
 from spamnb.cli._sources import Skips, list_paths
 
@@ -44,7 +44,7 @@ def _plain_line(found: Found, verdict: Verdict) -> str:
 
 
 def _json_writer() -> Callable[[Found, Verdict], str]:
-    from json.encoder import encode_basestring_ascii as quote
+    from _json import encode_basestring_ascii as quote  # `json` would import `re`, which is slow
 
     def line(found: Found, verdict: Verdict) -> str:
         return (
@@ -69,6 +69,8 @@ def run(args: Namespace) -> int:
     classify, on_terminal = spam_filter._batch_classifier(), os.isatty(1)
     line = _json_writer() if args.json else _plain_line
     table = None
+    if not on_terminal:
+        buffer_output()
     if on_terminal and not args.json:
         from spamnb.cli._verdicts import VerdictTable
 
