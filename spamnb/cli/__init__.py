@@ -7,6 +7,7 @@ and `QUICK = True` to have routine command lines read without argparse.
 
 from __future__ import annotations
 
+import gc
 import os
 import sys
 
@@ -69,6 +70,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         try:
             return _run(sys.argv[1:] if argv is None else argv)
         finally:
+            if argv is None:
+                gc.freeze()  # a last collection would only delay the exit
             _flush()
     except SpamnbError as error:
         warn(str(error))
