@@ -40,14 +40,14 @@ def _on_threads(
     jobs: int,
     is_heavy: Callable[[Task], bool],
 ) -> Iterator[Result]:
-    # concurrent.futures would take longer to import than a small folder takes to classify.
-    from queue import SimpleQueue
-    from threading import Thread
+    # Importing queue, threading or concurrent.futures takes as long as classifying 200 messages.
+    from _queue import SimpleQueue
+    from _thread import start_new_thread
 
     inbox: SimpleQueue[tuple[Task, SimpleQueue[list[Result] | BaseException]] | None]
     inbox = SimpleQueue()
     answers: list[SimpleQueue[list[Result] | BaseException]] = []
-    threads: list[Thread] = []
+    threads: list[int] = []
 
     def serve() -> None:
         while order := inbox.get():
@@ -65,8 +65,7 @@ def _on_threads(
     try:
         for task in tasks:
             if len(threads) < jobs:
-                threads.append(Thread(target=serve, daemon=True))
-                threads[-1].start()
+                threads.append(start_new_thread(serve, ()))
             most = 0 if is_heavy(task) else 2 * jobs  # asked before the work can change the task
             answers.append(SimpleQueue())
             inbox.put((task, answers[-1]))

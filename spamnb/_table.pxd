@@ -6,7 +6,7 @@ cdef extern from *:
     void prefetch "__builtin_prefetch" (const void*) noexcept nogil
 
 cdef enum:
-    AHEAD = 24  # slots are fetched this many tokens before they are needed
+    AHEAD = 48  # slots are fetched this many tokens before they are needed
 
 
 cdef struct Slot:
@@ -52,7 +52,18 @@ cdef inline Slot* find_slot(Slots slots, uint32_t id) noexcept nogil:
     return slot
 
 
+cdef inline void expect(Slots slots, uint32_t id) noexcept nogil:
+    """The slot, or the one after it, may end in the next cache line."""
+    prefetch(home(slots, id))
+    prefetch(<const char*>home(slots, id) + 2 * sizeof(Slot) - 1)
+
+
 cdef inline Slot* row_slot(Slots slots, Row row, size_t i) noexcept nogil:
     """`find_slot` for a loop over a row."""
-    prefetch(home(slots, row.ids[min(i + AHEAD, row.size - 1)]))
+    cdef size_t ahead
+    if i == 0:
+        for ahead in range(min(<size_t>AHEAD, row.size)):
+            expect(slots, row.ids[ahead])
+    if i + AHEAD < row.size:
+        expect(slots, row.ids[i + AHEAD])
     return find_slot(slots, row.ids[i])

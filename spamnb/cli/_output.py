@@ -28,8 +28,8 @@ def say(text: str) -> None:
 
 
 def buffer_output() -> None:
-    """Under PYTHONUNBUFFERED, a write for each line would cost a fifth of a long job's time."""
-    if (out := sys.stdout) and out is sys.__stdout__:
+    """Under PYTHONUNBUFFERED, a write for each line would slow a long job down."""
+    if (out := sys.__stdout__) and sys.stdout is out:
         out.flush()
         sys.stdout = open(1, "w", 1 << 16, out.encoding, out.errors, closefd=False)  # noqa: SIM115
 
