@@ -20,7 +20,7 @@ _APPLICATION = 0x73706E73  # "spns"
 _SCHEMA = (
     """CREATE TABLE filings (
         digest BLOB PRIMARY KEY, folder BLOB NOT NULL, time REAL NOT NULL,
-        leaving BLOB NOT NULL, returned INTEGER NOT NULL
+        leaving BLOB NOT NULL, returned INTEGER NOT NULL, was_read INTEGER NOT NULL
     ) WITHOUT ROWID""",
     f"PRAGMA application_id = {_APPLICATION}",
     f"PRAGMA user_version = {FORMAT}",
@@ -28,11 +28,14 @@ _SCHEMA = (
 
 
 class Filing:
-    def __init__(self, folder: bytes, time: float, leaving: bytes, returned: int) -> None:
+    def __init__(
+        self, folder: bytes, time: float, leaving: bytes, returned: int, was_read: int
+    ) -> None:
         self.folder = os.fsdecode(folder)  # its real path
         self.time = time
         self.leaving = os.fsdecode(leaving).split("/")[:-1]  # files that may not have moved yet
         self.returned = bool(returned)  # it has since been found among the good mail
+        self.was_read = bool(was_read)  # already when it was filed, so the flag tells nothing
 
 
 class Filings:
@@ -50,15 +53,14 @@ class Filings:
                 found[digest] = Filing(*fields)
         return found
 
-    def record(self, moves: dict[bytes, tuple[str, list[str]]]) -> None:
+    def record(self, moves: dict[bytes, tuple[str, list[str]]], read: set[bytes]) -> None:
         """Store the folder of each message, and the names of the files yet to go there."""
-        now = time.time()
-        rows = [
-            (digest, os.fsencode(folder), now, os.fsencode("".join(f"{name}/" for name in names)))
-            for digest, (folder, names) in moves.items()
-        ]
+        now, rows = time.time(), []
+        for digest, (folder, names) in moves.items():
+            leaving = os.fsencode("".join(f"{name}/" for name in names))
+            rows.append((digest, os.fsencode(folder), now, leaving, digest in read))
         with self._connection:
-            self._connection.executemany("REPLACE INTO filings VALUES (?, ?, ?, ?, 0)", rows)
+            self._connection.executemany("REPLACE INTO filings VALUES (?, ?, ?, ?, 0, ?)", rows)
 
     def note_returned(self, digests: Iterable[bytes]) -> None:
         query = "UPDATE filings SET returned = 1 WHERE digest = ? AND NOT returned"

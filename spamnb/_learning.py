@@ -108,7 +108,7 @@ class Learner:
             kept = [entry for entry in entries if entry.row]
             table = weigh_within(kept, method, len(entries), self._size_limit)
         if not entries:
-            cause = "each message is both ham and spam, or was filed by sort and is still unread"
+            cause = "each message is both ham and spam, or was filed by sort and not read since"
             raise SpamnbError(f"nothing was replaced: {cause}; name other sources", os.EX_NOINPUT)
         with self._writing(method) as change:
             change.replace(method, entries, table)

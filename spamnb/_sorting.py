@@ -12,7 +12,7 @@ from spamnb._filter import Filter
 from spamnb._headers import field_texts
 from spamnb._identity import digests
 from spamnb._listing import Found
-from spamnb._maildir import Maildir, move, unique_name
+from spamnb._maildir import Maildir, flags, move, unique_name
 from spamnb._pipeline import each_message
 from spamnb._transaction import transaction
 from spamnb._verdict import Verdict, too_little_training
@@ -55,9 +55,10 @@ class Sorter:
         inbox: Maildir,
         folders: dict[str, Maildir],
         dry_run: bool = False,
+        jobs: int | None = None,
     ) -> None:
         self._filter, self._inbox, self._folders = spam_filter, inbox, folders
-        self._dry_run = dry_run
+        self._dry_run, self._jobs = dry_run, jobs
         self._judged: set[tuple[str, int]] = set()
 
     def sort(self, progress: Callable[[int, int], None] = lambda done, total: None) -> Outcome:
@@ -103,7 +104,7 @@ class Sorter:
                 for digest, raw in pairs
             ]
 
-        for done, (found, result) in enumerate(each_message(listed, work), 1):
+        for done, (found, result) in enumerate(each_message(listed, work, self._jobs), 1):
             progress(done, len(listed))
             if isinstance(result, Move):
                 result.path = found.path
@@ -150,7 +151,8 @@ class Sorter:
         for each in moves:
             folder = self._folders[each.verdict.label]
             record.setdefault(each.digest, (folder.real_path, []))[1].append(unique_name(each.path))
-        filings.record(record)
+        read = {each.digest for each in moves if "S" in flags(each.path)}
+        filings.record(record, read)
         made = set()
         while moves:
             renamed = []
@@ -171,5 +173,6 @@ class Sorter:
                     record[each.digest][1].remove(name)
                     outcome.moved.append(each)
             moves = self._still_here(renamed)
-        filings.record(record)
+        read |= {each.digest for each in outcome.moved if "S" in flags(each.path)}
+        filings.record(record, read)
         filings.trim()

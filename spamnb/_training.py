@@ -112,7 +112,7 @@ class Training:
                 is_there = is_in(name, filing.folder) or unique_name(name) in filing.leaving
                 # A message that was filed just now may have been read before it left the inbox.
                 just_filed = self._started <= filing.time <= time.time()
-                if just_filed or (is_there and "S" not in flags(name)):
+                if just_filed or (is_there and (filing.was_read or "S" not in flags(name))):
                     unseen.append(digest)
                 elif digest in ham and not is_there:
                     returned.append(digest)

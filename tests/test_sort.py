@@ -254,14 +254,21 @@ def test_train_leaves_out_filed_mail_until_it_is_read(inbox, junk, options):
     path = path.rename(junk / "cur" / f"{path.name},S=9:2,F")  # listed by a client, not read
     said = train(inbox, *options)
     assert "spam: 0 new, 0 known" in said
-    assert "1 filed by sort and still unread" in said
+    assert "1 filed by sort and not read since" in said
     path.rename(f"{path}S")
     assert "spam: 1 new" in train(inbox, *options)
 
 
+def test_mail_that_was_read_before_it_was_filed_is_not_the_users_word(inbox):
+    deliver(inbox, HAM, "new/ham")
+    deliver(inbox, SPAM, "cur/spam:2,S")
+    assert spamnb("sort", "--jobs", "1", inbox).stdout.startswith(b"spam")
+    assert "spam: 0 new, 0 known" in train(inbox)
+
+
 def test_the_rule_survives_moving_the_whole_maildir(inbox, tmp_path):
     filed(inbox)
-    assert "still unread" in train(inbox.rename(tmp_path / "Elsewhere"))
+    assert "not read since" in train(inbox.rename(tmp_path / "Elsewhere"))
 
 
 def test_learn_takes_filed_mail_at_once_and_train_does_not_undo_it(inbox):
@@ -314,7 +321,7 @@ def test_a_crash_at_a_move_is_made_good(inbox, junk, is_made):
         spamnb.cli.main(["sort", sys.argv[1]])
     """
     assert subprocess.run([sys.executable, "-c", script, inbox]).returncode == 9
-    assert "1 filed by sort and still unread" in train(inbox)
+    assert "1 filed by sort and not read since" in train(inbox)
     spamnb("sort", inbox)
     assert (contents(inbox), contents(junk)) == ([], [SPAM])
     files(junk)[0].rename(inbox / "new/back")
@@ -356,7 +363,7 @@ def test_sorts_at_once_move_each_message_once(inbox, junk):
     assert sum(run.communicate()[0].count(b"\n") for run in runs) == 200
     assert [run.returncode for run in runs] == [0] * 4
     assert contents(junk) == sorted(map(spam, range(200)))
-    assert "200 filed by sort and still unread" in train(inbox)
+    assert "200 filed by sort and not read since" in train(inbox)
 
 
 # The record

@@ -38,6 +38,10 @@ def add_method(parser: ArgumentParser) -> None:
 def add_reading(parser: ArgumentParser) -> None:
     text = "also read the subfolders of a maildir or an MH folder"
     parser.add_argument("--subfolders", action="store_true", help=text)
+    add_jobs(parser)
+
+
+def add_jobs(parser: ArgumentParser) -> None:
     text = "threads (default: one for each core, up to 8)"
     parser.add_argument("-j", "--jobs", type=positive, metavar="N", help=text)
 

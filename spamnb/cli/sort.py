@@ -42,6 +42,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     text = "go on sorting as mail arrives, until interrupted"
     parser.add_argument("--watch", action="store_true", help=text)
     _options.add_settings(parser)
+    _options.add_jobs(parser)
     _options.add_database(parser)
 
 
@@ -75,7 +76,7 @@ class _Report:
         self.failed = False
         self._folders, self._verb = folders, "Would move" if dry_run else "Moved"
         self._table = None
-        if sys.stdout.isatty():
+        if os.isatty(1):
             from spamnb.cli._verdicts import VerdictTable
 
             self._table = VerdictTable()
@@ -97,7 +98,8 @@ class _Report:
                 say(self._table.row(verdict, move.sender, move.subject, move.path))
             else:
                 say(f"{verdict.label}\t{verdict.probability:.4f}\t{printable(move.path)}")
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
 
     def summary(self, outcome: Outcome) -> None:
         if not self._table:
@@ -120,7 +122,7 @@ def run(args: Namespace) -> int:
     spam_filter._require_database()
     if shortfall := too_little_training(spam_filter._state()):
         warn(f"only blocked senders' mail is moved for now: {shortfall}")
-    sorter = Sorter(spam_filter, inbox, folders, args.dry_run)
+    sorter = Sorter(spam_filter, inbox, folders, args.dry_run, args.jobs)
     report, stop = _Report(folders, args.dry_run), Event()
     if args.watch:
         signal.signal(signal.SIGTERM, lambda number, frame: stop.set())

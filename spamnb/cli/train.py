@@ -57,7 +57,7 @@ def run(args: Namespace) -> int:
             cure = "mend that, or train without --fresh"
             raise SpamnbError(f"nothing was replaced, since not all was read: {cure}", os.EX_IOERR)
         if unseen := training.leave_out_sorted():
-            skips.reasons["filed by sort and still unread"] = unseen
+            skips.reasons["filed by sort and not read since"] = unseen
         training.learn(lambda done, total: bar.show("Learning", done, total))
     _teaching.report(training, [0, 1], skips)
     if shortfall := too_little_training(spam_filter._state()):
