@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from io import BytesIO
+from itertools import takewhile
+
 from spamnb._headers import is_mail
 from spamnb._input import plain_lines
 
@@ -20,7 +23,7 @@ def why_no_room(raw: bytes) -> str | None:
     if not raw or raw.isspace():
         return "the message is empty"
     start = raw[:1024]
-    if plain_lines(start) is not start:
+    if plain_lines(start) is not start or b"\r" in start.partition(b"\n")[0].rstrip(b"\r"):
         return "the message is in UTF-16, or its lines end in CR: save it as UTF-8, with LF or CRLF"
     return None
 
@@ -40,18 +43,21 @@ def _rewrite_header(
 ) -> Iterator[bytes]:
     message.seek(0)
     head = message.read(_PIECE)
+    if not fields and why_no_room(head):  # its lines cannot be told apart
+        yield head
+        return
     start, is_text = _first_field(head)
     line_end = _line_end(message, start)
     message.seek(start)
     yield head[:start] + "".join(field + line_end for field in fields).encode("ascii")
-    if fields and is_text and _would_join_header(head[start:], len(head) < _PIECE):
-        yield line_end.encode()
+    if is_text and _would_join_header(head[start:], len(head) < _PIECE, names):
+        yield line_end.encode() if fields else b""
         return
     # To procmail and Dovecot only a blank line ends the header, so a broken line hides no forgery.
     dropping, at_line_start = False, True
     while piece := message.readline(_PIECE):
         if at_line_start and not piece.startswith(_INDENTS):
-            dropping = piece.partition(b":")[0].rstrip(b" \t").lower() in names
+            dropping = _name(piece) in names
         if not dropping:
             yield piece
         if at_line_start and piece in _BLANK_LINES:
@@ -103,8 +109,13 @@ def _is_field(text: bytes) -> bool:
     return bool(name and colon) and all(32 < byte < 127 for byte in name)
 
 
-def _would_join_header(text: bytes, is_whole: bool) -> bool:
-    if text.startswith(_INDENTS):
+def _name(line: bytes) -> bytes:
+    return line.partition(b":")[0].rstrip(b" \t").lower()
+
+
+def _would_join_header(text: bytes, is_whole: bool, names: Collection[bytes]) -> bool:
+    paragraph = takewhile(lambda line: line not in _BLANK_LINES, BytesIO(text))
+    if text.startswith(_INDENTS) or any(_name(line) in names for line in paragraph):
         return True
     # A header that goes on past what was read may yet prove to be one.
     return _is_field(text) and (is_whole or b"\n\n" in text or b"\n\r\n" in text)

@@ -136,6 +136,8 @@ def _body(verb: str, rating: Rating, message: bytes) -> bytes:
         return f"spamnb: {rating.summary()}\n".encode() if wanted else b""
     if reason := why_no_room(message):
         raise Refusal("EX_DATAERR", reason)
+    if verb == "HEADERS" and b"\0" in message:
+        raise Refusal("EX_DATAERR", "spamc would damage a body with a NUL in it: use PROCESS")
     if verb == "HEADERS" and (end := _END_OF_HEADER.search(message)):
         message = message[: end.end()]
     return b"".join(rewrite(BytesIO(message), NAMES, rating.fields()))

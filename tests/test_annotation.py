@@ -118,6 +118,7 @@ def test_lookalikes_stay(annotate, save):
         (b"From here we walk.\nBring boots.\n", b""),
         (b"\nA body with no header.\n", b""),
         (b"Note: bring boots.\n", b"\n"),
+        (b"Hello,\nX-Spam-Flag: YES is what I saw\n  in your mail.\n", b"\n"),
         (b"  An indented start.\n", b"\n"),
     ],
 )
@@ -178,7 +179,16 @@ def test_strict_raises(trained, annotate):
         annotate(SPAM, strict=True)
 
 
-@pytest.mark.parametrize("raw", [HAM.decode().encode("utf-16"), HAM.replace(b"\n", b"\r"), b""])
+@pytest.mark.parametrize(
+    "raw",
+    [
+        b"",
+        HAM.decode().encode("utf-16"),
+        HAM.replace(b"\n", b"\r"),
+        b"X-Spam-Status: No\rSubject: Hello\r\rThe text\r",
+        b"X-Spam-Status: No\rSubject: Hello\r\rThe text\r\n",
+    ],
+)
 def test_a_file_that_can_take_no_field_is_left_alone(annotate, raw):
     with pytest.warns(RuntimeWarning, match="UTF-16|empty"):
         assert annotate(raw) == raw

@@ -151,3 +151,9 @@ def test_a_hook_imports_nothing_heavy(trained, call):
     imported = set(done.stderr.decode().split())
     assert "spamnb._rewriting" in imported
     assert not imported & {"re", "typing", "argparse", "email", "sqlite3", "tempfile", "numpy"}
+
+
+def test_a_broken_installation_defers_the_message():
+    code = "import sys; sys.modules['spamnb._unicode'] = None; import spamnb.__main__"
+    done = subprocess.run([sys.executable, "-c", code, "filter"], input=SPAM, capture_output=True)
+    assert (done.returncode, done.stdout) == (75, b"")

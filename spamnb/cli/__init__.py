@@ -43,7 +43,11 @@ def _run(argv: Sequence[str]) -> int:
     command = None
     if argv and argv[0] in COMMANDS:
         name = "import_" if argv[0] == "import" else argv[0]
-        command = __import__(f"spamnb.cli.{name}", fromlist=["run"])
+        try:
+            command = __import__(f"spamnb.cli.{name}", fromlist=["run"])
+        except (ImportError, MemoryError, OSError) as error:  # a mail server must try again
+            cure = "check the installation, and the limits on memory"
+            raise SpamnbError(f"cannot start: {error!r}; {cure}", os.EX_TEMPFAIL) from None
     args = parse_quickly(command, argv[1:]) if command else None
     if command is None or args is None:
         from spamnb.cli._parser import parse, parse_top
