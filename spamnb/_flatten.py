@@ -44,4 +44,4 @@ def flatten(message: Message) -> str:
             texts.append(piece)
         else:
             stack += reversed([*_pieces(piece, f"=_part_{next(numbers)}_=")])
-    return "".join(texts)
+    return "".join(texts).removeprefix("\n")  # to the parser, a byte-order mark hides the header

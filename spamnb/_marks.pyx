@@ -63,7 +63,7 @@ cdef bint is_added_field(Span name) noexcept nogil:
 
 
 cdef const uint8_t* tag_end(Span text) noexcept nogil:
-    """The end of `[SPAM]`, `***SPAM***`, `{Possible Spam?}` or the like, else `text.start`."""
+    """The end of `[SPAM]:`, `***SPAM***`, `{Possible Spam?}` or the like, else `text.start`."""
     cdef const uint8_t* p = text.start
     cdef const uint8_t* word
     cdef bint named = False
@@ -72,9 +72,9 @@ cdef const uint8_t* tag_end(Span text) noexcept nogil:
         p = find(first(text, 12), b":")
         named = one_of(span(text.start, p), "spam spam-low spam-med spam-high ")
         return p + 1 if named and p < text.end else text.start
-    if p[0] not in b"[{(<*+":
+    if p[0] not in b"[{(<*+?":
         return p
-    closer = b")" if p[0] == b"(" else p[0] if p[0] in b"*+" else p[0] + 2
+    closer = b")" if p[0] == b"(" else p[0] if p[0] in b"*+?" else p[0] + 2
     text.end = min(text.end, p + 64)
     while p < text.end and p[0] == text.start[0]:
         p += 1
@@ -96,7 +96,8 @@ cdef const uint8_t* tag_end(Span text) noexcept nogil:
         return text.start
     while p < text.end and p[0] == closer:
         p += 1
-    return p
+    text.start = p
+    return p + (1 if starts(text, ": ") else 2 if starts(text, " - ") else 0)
 
 
 cdef void remove_subject_tags(Buffer* subject) noexcept nogil:

@@ -4,7 +4,8 @@ from libc.stdint cimport uint8_t
 from libc.string cimport memcmp
 
 from spamnb._bytes cimport (
-    Span, equals, find, first, is_space, length, literal, next_line, one_of, span, starts, strip,
+    Span, equals, find, first, is_space, length, literal, next_line, one_of, search, span, starts,
+    strip,
 )
 from spamnb._headers cimport Field, has_header, next_field, parameter, skip_envelope
 
@@ -125,6 +126,11 @@ cdef bint holds_message(const Part* part) noexcept nogil:
     return one_of(part.type, "message/rfc822 message/global message/news ")
 
 
+cdef bint is_attachment(const Part* part) noexcept nogil:
+    cdef Span disposition = strip(first(part.disposition, 1000))
+    return starts(disposition, "attachment") or search(disposition, "filename") < disposition.end
+
+
 cdef bint next_part(Walk* walk, Part* part) noexcept nogil:
     cdef Delimiter end
     cdef Span boundary
@@ -136,7 +142,7 @@ cdef bint next_part(Walk* walk, Part* part) noexcept nogil:
         return False
     walk.parts += 1
     read_header(walk, part)
-    if walk.attachment_depth < 0 and starts(strip(part.disposition), "attachment"):
+    if walk.attachment_depth < 0 and is_attachment(part):
         walk.attachment_depth = walk.depth
     part.is_attached = walk.attachment_depth >= 0
     walk.at_message = holds_message(part) and not one_of(part.encoding, "base64 quoted-printable ")

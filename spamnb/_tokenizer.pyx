@@ -210,6 +210,7 @@ cdef class Reader:
         cdef Span text, charset = charset_of(part.content_type)
         cdef bint is_html = one_of(part.type, "text/html application/xhtml+xml ")
         cdef bint was_encoded = self.decode(part, &text, &self.decoded)
+        is_html |= part.lost_boundary and starts(strip(text), "<html")
         if is_html and length(charset) == 0:
             charset = declared_charset(text)
         if was_encoded or not self.is_utf8 or is_ascii(text):

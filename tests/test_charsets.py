@@ -20,7 +20,7 @@ SAMPLES = [  # a text, the codec that it is really in, and the labels that it co
     (FRENCH, "utf-32", "utf-32"),
     (FRENCH, "utf-7", "utf-7 unicode-1-1-utf-7"),
     (FRENCH, "cp1252", "windows-1252 cp1252 ISO-8859-1 iso8859_1 latin-1 us-ascii default"),
-    (FRENCH, "iso8859-15", "iso-8859-15 ISO8859-15"),
+    (FRENCH, "iso8859-15", "iso-8859-15 ISO8859-15 latin9"),
     (FRENCH, "mac-roman", "macintosh x-mac-roman"),
     ("Déjà vu", "cp850", "cp-850 IBM850"),
     (POLISH, "iso8859-2", "iso-8859-2 latin2"),
@@ -41,13 +41,15 @@ SAMPLES = [  # a text, the codec that it is really in, and the labels that it co
     ("Đi chơi", "cp1258", "windows-1258"),
     ("สวัสดี", "cp874", "windows-874 tis-620 iso-8859-11 cp874"),
     (CHINESE + "镕𠀀", "gb18030", "gb2312 GBK x-gbk gb18030 cp936 euc-cn GB2312_CHARSET"),
+    (CHINESE, "gbk", "ms936 windows-936"),
     (CHINESE, "hz", "hz-gb-2312"),
-    (TAIWANESE, "big5", "big5 Big-5 big5-hkscs cp950 chinesebig5 x-x-big5"),
+    (TAIWANESE, "big5", "big5 Big-5 big5-hkscs cp950 ms950 chinesebig5 x-x-big5"),
     (JAPANESE + "髙", "cp932", "Shift_JIS shift-jis sjis x-sjis windows-31j cp932 ms932"),
     (JAPANESE, "euc-jp", "EUC-JP euc_jp x-euc-jp cp51932"),
     (JAPANESE, "iso2022-jp", "ISO-2022-JP csISO2022JP iso-2022-jp-2 cp50220"),
+    (JAPANESE, "iso2022-jp", "iso-2022-jp-3 iso-2022-jp-ms"),
     ("ｶﾞｲﾄﾞ", "iso2022-jp-ext", "iso-2022-jp"),
-    (KOREAN + "똠", "cp949", "EUC-KR ks_c_5601-1987 cp949 windows-949"),
+    (KOREAN + "똠", "cp949", "EUC-KR ks_c_5601-1987 cp949 windows-949 ms949 uhc"),
     (KOREAN, "iso2022-kr", "iso-2022-kr"),
 ]
 CASES = [(text, codec, label) for text, codec, labels in SAMPLES for label in labels.split()]
@@ -59,6 +61,11 @@ def test_a_charset_under_its_labels(text, codec, label):
     assert letters("".join(expected)) == letters(text)
     for encoding, encode in ENCODERS.items():
         assert words(mail(encode(data), f"text/plain; charset={label}", encoding)) == expected
+
+
+def test_a_vendor_character_does_not_garble_the_euc_jp_after_it():
+    raw = mail(b"\xad\xa1" + JAPANESE.encode("euc-jp"), "text/plain; charset=EUC-JP")
+    assert words(raw) == words(mail("①" + JAPANESE))
 
 
 @pytest.mark.parametrize(

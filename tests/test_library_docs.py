@@ -1,10 +1,12 @@
 """The examples and tables of the pages on the library, the commands and the database."""
 
+import os
 import re
+import subprocess
 
 import pytest
 from stores import sound
-from support import ROOT, spamnb
+from support import ROOT, SPAMNB, spamnb
 
 import spamnb as package
 from spamnb.cli import COMMANDS
@@ -39,3 +41,11 @@ def test_the_sample_export_is_one(db):
     spamnb("import", stdin=sample.encode())
     assert sound(db) == [1, 1]
     assert spamnb("export").stdout.decode() == sample
+
+
+@pytest.mark.parametrize("name", ["filter", "bogofilter", "evaluate"])
+def test_the_first_command_of_a_page_prints_what_it_shows(name, trained):
+    command, shown = re.findall(r"```sh\n(.*?)```\s+```\n(.*?)```", page(name), re.DOTALL)[0]
+    line = ["sh", "-c", f'PATH="$0:$PATH"; {command}', os.path.dirname(SPAMNB)]
+    printed = subprocess.check_output(line, cwd=ROOT, env={**os.environ, "SPAMNB_DB": trained})
+    assert printed.decode().startswith(shown.removesuffix("...\n"))

@@ -138,6 +138,7 @@ ATTACHMENTS = {
     "archive": [archive(10 * MIB)],
     "unmarked log": [part(FILLER * 5)],
     "logs": [ATTACHED + part(FILLER)] * 5,
+    "inline logs": [b"Content-Disposition: inline; filename=a.log\n" + part(FILLER)] * 5,
     "message": [ATTACHED + part(LONG_MESSAGE, "message/rfc822")],
     "encoded message": [
         ATTACHED + part(base64.encodebytes(LONG_MESSAGE), "message/rfc822", "base64")

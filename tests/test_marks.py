@@ -38,6 +38,9 @@ FIELDS = [
 TAGS = [
     "[SPAM]",
     "[spam]",
+    "[SPAM]:",
+    "[SPAM] -",
+    "???UNSURE???",
     "***SPAM***",
     "*** SPAM ***",
     "*****SPAM(7.2)*****",

@@ -23,6 +23,7 @@ AWKWARD = [
     mail("Status: 5.0.0\n\nAction: failed\n", "message/delivery-status"),
     mail(mail("inner"), "message/rfc822"),
     b"just some text\n",
+    b"\xef\xbb\xbf" + mail("aGVsbG8=", encoding="base64"),
 ]
 
 

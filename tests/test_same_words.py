@@ -215,3 +215,8 @@ def test_a_lost_boundary_is_a_trick():
 def test_the_corpus_reads_as_the_standard_library_reads_it():
     for raw in corpus("ham") + corpus("spam") + corpus("unseen"):
         assert letters("".join(words(raw))) == letters("".join(standard_texts(raw)))
+
+
+def test_html_stays_html_where_the_boundary_never_appears():
+    page = "<html><style>a{b:c}</style>b<b>uy</b> now</html>"
+    assert words(mail(page, "multipart/alternative; boundary=b")) == ["buy", "now"]
