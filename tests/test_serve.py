@@ -183,6 +183,7 @@ def test_bad_requests_get_an_error_and_harm_nobody(trained, serve):
         (65, request("CHECK", bytes(5_000_000))),
         (65, b"CHECK SPAMC/1.5\r\n\r\n" + bytes(10_001)),
         (65, request("PROCESS", b"")),
+        (65, request("HEADERS", HAM + b"\0")),
         (69, request("TELL", SPAM, "Message-class: ham", "Set: local")),
     ]:
         assert error_code(server.ask(data)) == code, data[:60]
