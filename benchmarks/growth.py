@@ -4,7 +4,6 @@ HAM and SPAM are maildirs, or folders of message files. Each copy of a message h
 Message-ID and its longer words in another cipher, so the vocabulary grows too.
 """
 
-import argparse
 import os
 import re
 import shutil
@@ -17,7 +16,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from string import ascii_lowercase
 
-from speed import SPAMNB, Command, message_files
+from speed import SPAMNB, Command, both_sides, folder_parser, write_maildir
 
 LETTERS = ascii_lowercase.encode()
 
@@ -31,12 +30,6 @@ def copies(files: list[Path], times: int) -> Iterator[bytes]:
             pieces[1::2] = [word.translate(cipher) for word in pieces[1::2]]
             name = b"Message-ID: <%d.%s@example.org>\n" % (copy, file.name.encode().hex().encode())
             yield name + header + b"\n\n" + b"".join(pieces)
-
-
-def write_maildir(path: Path, messages: Iterator[bytes]) -> None:
-    (path / "cur").mkdir(parents=True)
-    for number, raw in enumerate(messages):
-        (path / "cur" / str(number)).write_bytes(raw)
 
 
 def write_mbox(path: Path, messages: Iterator[bytes]) -> None:
@@ -63,13 +56,8 @@ def measure(command: Command, rounds: int, remove: Path | None = None) -> tuple[
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ham", metavar="HAM", type=Path)
-    parser.add_argument("spam", metavar="SPAM", type=Path)
-    args = parser.parse_args()
-    sides = {"ham": message_files(args.ham), "spam": message_files(args.spam)}
-    if not all(sides.values()):
-        parser.error("HAM and SPAM must each be a folder with messages in it")
+    parser = folder_parser(__doc__)
+    sides = both_sides(parser, parser.parse_args())
     print("| source | messages | train, each | peak | classify, each | peak | a hook | database |")
     print("| --- " + "| ---: " * 7 + "|")
     for kind, write in ("maildir", write_maildir), ("mbox", write_mbox):

@@ -3,7 +3,6 @@
 HAM and SPAM are maildirs, or folders of message files.
 """
 
-import argparse
 import shutil
 import sys
 import tempfile
@@ -12,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from speed import SPAMNB, Job, medians, message_files, run
+from speed import SPAMNB, Job, folder_parser, medians, message_files, run
 
 from spamnb import trainNB0
 
@@ -72,9 +71,7 @@ def kernel(dtype: str) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ham", metavar="HAM", type=Path)
-    parser.add_argument("spam", metavar="SPAM", type=Path)
+    parser = folder_parser(__doc__)
     args = parser.parse_args()
     mail = [(side, path) for side in ("ham", "spam") for path in message_files(vars(args)[side])]
     if len(mail) < 4:

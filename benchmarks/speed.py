@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 SPAMNB = Path(sys.executable).with_name("spamnb")
@@ -63,17 +63,31 @@ def medians(jobs: dict[str, Job], rounds: int) -> dict[str, float]:
     return {name: statistics.median(seconds) for name, seconds in times.items()}
 
 
-def maildir(path: Path, files: list[Path]) -> Path:
+def write_maildir(path: Path, messages: Iterable[bytes]) -> Path:
     for folder in "cur", "new", "tmp":
         (path / folder).mkdir(parents=True)
-    for number, file in enumerate(files):
-        shutil.copyfile(file, path / "cur" / str(number))
+    for number, raw in enumerate(messages):
+        (path / "cur" / str(number)).write_bytes(raw)
     return path
 
 
 def message_files(source: Path) -> list[Path]:
     folders = [source / "cur", source / "new"] if (source / "cur").is_dir() else [source]
     return sorted(path for folder in folders for path in folder.glob("[!.]*") if path.is_file())
+
+
+def folder_parser(description: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("ham", metavar="HAM", type=Path)
+    parser.add_argument("spam", metavar="SPAM", type=Path)
+    return parser
+
+
+def both_sides(parser: argparse.ArgumentParser, args: argparse.Namespace) -> dict[str, list[Path]]:
+    sides = {"ham": message_files(args.ham), "spam": message_files(args.spam)}
+    if not all(sides.values()):
+        parser.error("HAM and SPAM must each be a folder with messages in it")
+    return sides
 
 
 def compare(filters: list[str], mail: list[Path], half: list[Path], rounds: int) -> None:
@@ -94,14 +108,10 @@ def compare(filters: list[str], mail: list[Path], half: list[Path], rounds: int)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("ham", metavar="HAM", type=Path)
-    parser.add_argument("spam", metavar="SPAM", type=Path)
+    parser = folder_parser(__doc__)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    sides = {"ham": message_files(args.ham), "spam": message_files(args.spam)}
-    if not all(sides.values()):
-        parser.error("HAM and SPAM must each be a folder with messages in it")
+    sides = both_sides(parser, args)
     filters = ["spamnb", "bogofilter", "scikit-learn"]
     if not shutil.which("bogofilter"):
         print("bogofilter is not installed, and is left out", file=sys.stderr)
@@ -109,8 +119,12 @@ def main() -> None:
     print("| task | cores |", " | ".join(filters), "| plain read |")
     print("| --- " + "| ---: " * (len(filters) + 2) + "|")
     with tempfile.TemporaryDirectory() as scratch:
-        mail = [maildir(Path(scratch, label), files) for label, files in sides.items()]
-        half = [maildir(Path(scratch, "half", label), files[::2]) for label, files in sides.items()]
+        mail, half = [], []
+        for label, files in sides.items():
+            mail.append(write_maildir(Path(scratch, label), map(Path.read_bytes, files)))
+            half.append(
+                write_maildir(Path(scratch, "half", label), map(Path.read_bytes, files[::2]))
+            )
         cores = os.sched_getaffinity(0)
         for allowed in cores, {min(cores)}:
             os.sched_setaffinity(0, allowed)
