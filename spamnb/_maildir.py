@@ -23,6 +23,10 @@ def flags(path: str) -> str:
     return found[2] if found else ""
 
 
+def is_read(path: str) -> bool:
+    return "S" in flags(path)
+
+
 def is_in(path: str, folder: str) -> bool:
     """Whether a file is in a maildir of that name, wherever the whole has since been put."""
     maildir = os.path.dirname(os.path.realpath(os.path.dirname(path)))

@@ -47,7 +47,7 @@ def _on_threads(
     inbox: SimpleQueue[tuple[Task, SimpleQueue[list[Result] | BaseException]] | None]
     inbox = SimpleQueue()
     answers: list[SimpleQueue[list[Result] | BaseException]] = []
-    threads: list[int] = []
+    threads = 0
 
     def serve() -> None:
         while order := inbox.get():
@@ -64,8 +64,9 @@ def _on_threads(
 
     try:
         for task in tasks:
-            if len(threads) < jobs:
-                threads.append(start_new_thread(serve, ()))
+            if threads < jobs:
+                start_new_thread(serve, ())
+                threads += 1
             most = 0 if is_heavy(task) else 2 * jobs  # asked before the work can change the task
             answers.append(SimpleQueue())
             inbox.put((task, answers[-1]))
@@ -74,5 +75,5 @@ def _on_threads(
         while answers:
             yield collect()
     finally:
-        for _ in threads:
+        for _ in range(threads):
             inbox.put(None)

@@ -12,7 +12,7 @@ from spamnb._filter import Filter
 from spamnb._headers import field_texts
 from spamnb._identity import digests
 from spamnb._listing import Found
-from spamnb._maildir import Maildir, flags, move, unique_name
+from spamnb._maildir import Maildir, is_read, move, unique_name
 from spamnb._pipeline import each_message
 from spamnb._transaction import transaction
 from spamnb._verdict import Verdict, too_little_training
@@ -151,7 +151,7 @@ class Sorter:
         for each in moves:
             folder = self._folders[each.verdict.label]
             record.setdefault(each.digest, (folder.real_path, []))[1].append(unique_name(each.path))
-        read = {each.digest for each in moves if "S" in flags(each.path)}
+        read = {each.digest for each in moves if is_read(each.path)}
         filings.record(record, read)
         made = set()
         while moves:
@@ -173,6 +173,6 @@ class Sorter:
                     record[each.digest][1].remove(name)
                     outcome.moved.append(each)
             moves = self._still_here(renamed)
-        read |= {each.digest for each in outcome.moved if "S" in flags(each.path)}
+        read |= {each.digest for each in outcome.moved if is_read(each.path)}
         filings.record(record, read)
         filings.trim()

@@ -100,7 +100,7 @@ class Training:
         """Drop what `sort` filed and the user has not seen there. Return how many messages."""
         if not os.path.exists(filings_path(self._folder)):
             return 0
-        from spamnb._maildir import flags, is_in, unique_name
+        from spamnb._maildir import is_in, is_read, unique_name
 
         ham, spam = self._names
         unseen, returned = [], []
@@ -112,7 +112,7 @@ class Training:
                 is_there = is_in(name, filing.folder) or unique_name(name) in filing.leaving
                 # A message that was filed just now may have been read before it left the inbox.
                 just_filed = self._started <= filing.time <= time.time()
-                if just_filed or (is_there and (filing.was_read or "S" not in flags(name))):
+                if just_filed or (is_there and (filing.was_read or not is_read(name))):
                     unseen.append(digest)
                 elif digest in ham and not is_there:
                     returned.append(digest)
