@@ -6,11 +6,17 @@ Class 1 is spam. For a class c and a word w:
 """
 
 from libc.math cimport log, sqrt
-from libc.stdint cimport int64_t
+from libc.stdint cimport uint32_t
 
 from spamnb._base.batch cimport Batch
 from spamnb._base.bytes cimport reserve
 from spamnb._counts.table cimport STRETCH, Row, Slot, Slots, Table, as_row, find_slots, stretch_of
+
+cdef extern from "_counts/by_class.h" nogil:
+    ctypedef double ByClass  # two numbers, one for each class; arithmetic works on both at once
+    ByClass by_class(double of_class_0, double of_class_1)
+    ByClass counts_by_class(const uint32_t* counts)
+    double of_class(ByClass numbers, int label)
 
 cdef double FIRST_NUMERATOR = 1, FIRST_DENOMINATOR = 2.0
 
@@ -69,26 +75,24 @@ cdef inline double add_stretch(
     const Terms* terms, Row ids, double result, size_t* known, bint is_plain
 ) noexcept nogil:
     """Add the numerators, sixteen to a logarithm, and count the `known` tokens."""
-    cdef double scale_0 = terms.scales[0], scale_1 = terms.scales[1], product_0, product_1
+    cdef ByClass scales = by_class(terms.scales[0], terms.scales[1]), counts, product
     cdef bint has_base = not is_plain and terms.base.data != NULL
     cdef Slot* own[STRETCH]
     cdef Slot* base[STRETCH]
-    cdef int64_t count_0, count_1
     cdef size_t group, i
     find_slots(terms.slots, ids, own)
     if has_base:
         find_slots(terms.base, ids, base)
     for group in range(0, ids.size, 16):
-        product_0 = product_1 = 1
+        product = by_class(1, 1)
         for i in range(group, min(group + 16, ids.size)):
-            count_0, count_1 = own[i].counts[0], own[i].counts[1]
+            counts = counts_by_class(own[i].counts)
             if has_base:
-                count_0, count_1 = count_0 + base[i].counts[0], count_1 + base[i].counts[1]
+                counts += counts_by_class(base[i].counts)
             if not is_plain:
-                known[0] += (count_0 | count_1) != 0
-            product_0 *= FIRST_NUMERATOR + scale_0 * count_0
-            product_1 *= FIRST_NUMERATOR + scale_1 * count_1
-        result += log(product_1 / product_0)
+                known[0] += of_class(counts, 0) + of_class(counts, 1) != 0
+            product *= FIRST_NUMERATOR + scales * counts
+        result += log(of_class(product, 1) / of_class(product, 0))
     return result
 
 

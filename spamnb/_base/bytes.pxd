@@ -83,7 +83,7 @@ cdef inline int append(Buffer* buffer, Span text) except -1 nogil:
 
 
 cdef inline uint8_t lower(uint8_t c) noexcept nogil:
-    return c | 32 if <uint8_t>(c - 65) < 26 else c
+    return c | (<uint8_t>(c - 65) < 26) << 5
 
 
 cdef inline bint is_letter(uint8_t c) noexcept nogil:
@@ -123,14 +123,19 @@ cdef inline Span strip(Span text) noexcept nogil:
     return text
 
 
-# These four ignore the letter case of `text`; what it is compared with is in lower case.
+# These ignore the letter case of `text`; what it is compared with is in lower case.
+
+cdef inline bint is_either_case(uint8_t c, uint8_t wanted) noexcept nogil:
+    return c | (<uint8_t>(wanted - 97) < 26) << 5 == wanted
+
 
 cdef inline bint starts(Span text, const char* prefix) noexcept nogil:
-    cdef size_t i = 0
-    while prefix[i]:
-        if i == length(text) or lower(text.start[i]) != <uint8_t>prefix[i]:
+    cdef size_t size = strlen(prefix), i
+    if length(text) < size:
+        return False
+    for i in range(size):
+        if not is_either_case(text.start[i], prefix[i]):
             return False
-        i += 1
     return True
 
 
@@ -139,39 +144,40 @@ cdef inline bint equals(Span text, const char* word) noexcept nogil:
 
 
 cdef inline const uint8_t* search(Span text, const char* word) noexcept nogil:
-    """The first `word`, or the end."""
-    while text.start < text.end and not starts(text, word):
+    """The first `word`, which is not empty, or the end."""
+    while text.start < text.end and not (
+        is_either_case(text.start[0], word[0]) and starts(text, word)
+    ):
         text.start += 1
     return text.start
 
 
-cdef inline bint one_of(Span text, const char* words) noexcept nogil:
-    """Whether `text` is among `words`, each ended by a space. A final * stands for any rest."""
-    cdef size_t i
-    while words[0]:
-        i = 0
-        while i < length(text) and words[i] > 42 and lower(text.start[i]) == <uint8_t>words[i]:
-            i += 1
-        if words[i] == 42 or (words[i] == 32 and i == length(text)):
-            return True
-        words += i
-        while words[0] != 32:
-            words += 1
-        words += 1
-    return False
+cdef extern from "word_list.h" nogil:
+    # Whether `text` is among `words`, each ended by a space. A final * stands for any rest.
+    bint one_of(Span text, const char* words)
 
 
-cdef inline uint64_t hash_lower(Span text) noexcept nogil:
-    cdef uint64_t state = 0
+cdef inline uint64_t extend_hash(uint64_t state, Span text) noexcept nogil:
+    """What `hash_lower` gives for `text` after a start whose hash is `state`."""
     while text.start < text.end:
         state = (state + lower(text.start[0])) * 0x9E3779B97F4A7C15ULL
         text.start += 1
     return state
 
 
+cdef inline uint64_t hash_lower(Span text) noexcept nogil:
+    return extend_hash(0, text)
+
+
 cdef inline bint is_ascii(Span text) noexcept nogil:
-    cdef uint8_t bits = 0
+    cdef uint64_t bits = 0, eight
     cdef size_t i
-    for i in range(length(text)):
-        bits |= text.start[i]
-    return bits < 128
+    if length(text) < 8:
+        for i in range(length(text)):
+            bits |= text.start[i]
+        return bits < 128
+    memcpy(&bits, text.end - 8, 8)
+    for i in range(length(text) // 8):
+        memcpy(&eight, text.start + 8 * i, 8)
+        bits |= eight
+    return not bits & 0x8080808080808080ULL

@@ -19,18 +19,27 @@ cdef enum:
     MAX_FIELD_BYTES = 16 * 1024
     MAX_BODY_BYTES = 16 * 1024 * 1024
 
-cdef const char* NAMES[FIELDS]
-NAMES[:] = [b"subject", b"from", b"to", b"cc", b"date", b"message-id"]
+
+cdef inline int place_of(Span name) noexcept nogil:
+    """Which of the FIELDS it is, or -1."""
+    return (
+        0 if equals(name, "subject") else 1 if equals(name, "from") else 2 if equals(name, "to")
+        else 3 if equals(name, "cc") else 4 if equals(name, "date")
+        else 5 if equals(name, "message-id") else -1
+    )
 
 
 cdef int append_field(Span value, Buffer* out) except -1 nogil:
     """Append a field's value without white space, which folding changes."""
     cdef uint8_t* to = reserve(out, MAX_FIELD_BYTES)
-    cdef size_t size = 0
-    while value.start < value.end and size < MAX_FIELD_BYTES:
-        to[size] = value.start[0]
-        size += not is_space(value.start[0])
-        value.start += 1
+    cdef size_t size = 0, i
+    cdef Span some
+    cdef uint8_t c
+    while length(some := first(value, MAX_FIELD_BYTES - size)):
+        for i in range(length(some)):
+            to[size] = c = some.start[i]
+            size += not is_space(c)
+        value.start = some.end
     out.size += size
     return append(out, literal("\n"))
 
@@ -86,9 +95,9 @@ cdef int append_identity(Span message, Buffer* out) except -1 nogil:
     message = skip_envelope(message)
     if opens_with_header(message):
         while next_field(&message, &field):
-            for i in range(FIELDS):
-                if length(values[i]) == 0 and equals(field.name, NAMES[i]):
-                    values[i] = field.value
+            i = place_of(field.name)
+            if i >= 0 and length(values[i]) == 0:
+                values[i] = field.value
     values[0] = first(values[0], MAX_FIELD_BYTES)
     for i in range(FIELDS):
         if i == 0 and may_be_tagged(values[0]):

@@ -3,12 +3,12 @@
 Learning them would be learning another's opinion.
 """
 
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport uint8_t, uint32_t, uint64_t
 from libc.string cimport strchr
 
 from spamnb._base.bytes cimport (
     Buffer, Span, borrow, contents, equals, find, first, hash_lower, is_digit, is_letter, is_space,
-    length, lower, one_of, search, span, starts, strip,
+    length, literal, lower, one_of, search, span, starts, strip,
 )
 
 include "subject_tags.pxi"
@@ -31,7 +31,6 @@ _ADDED_NAMES = (
 cdef const uint8_t* ADDED_NAMES[256]  # from 1 on
 cdef uint8_t FIRST_NAME[4096]  # by slot
 cdef uint8_t NEXT_NAME[256]  # with the same slot
-cdef uint8_t BEGINS_FILTER_WORD[4096]
 
 
 cdef inline size_t slot_of(const uint8_t* p) noexcept nogil:
@@ -44,22 +43,30 @@ cdef void enter_names(list names):
     for number, name in enumerate(names, 1):
         ADDED_NAMES[number], NEXT_NAME[number] = name, FIRST_NAME[slot_of(name)]
         FIRST_NAME[slot_of(name)] = number
-    for name in b"spam junk virus scan phish".split():
-        BEGINS_FILTER_WORD[slot_of(name)] = True
 
 
 enter_names(_ADDED_NAMES)
 
 
+cdef inline uint32_t letters_of(Span text) noexcept nogil:
+    """A bit for each letter that it has, and maybe for others."""
+    cdef uint32_t letters = 0
+    cdef size_t i
+    for i in range(length(text)):
+        letters |= 1U << (text.start[i] & 31)
+    return letters
+
+
+cdef inline bint holds(Span name, uint32_t letters, const char* word) noexcept nogil:
+    return not letters_of(literal(word)) & ~letters and search(name, word) < name.end
+
+
 cdef inline bint names_a_filter(Span name) noexcept nogil:
-    while length(name) >= 4:
-        if BEGINS_FILTER_WORD[slot_of(name.start)] and (
-            starts(name, "spam") or starts(name, "junk") or starts(name, "virus")
-            or starts(name, "scan") or starts(name, "phish")
-        ):
-            return True
-        name.start += 1
-    return False
+    cdef uint32_t letters = letters_of(name)
+    return (
+        holds(name, letters, "spam") or holds(name, letters, "junk") or holds(name, letters, "scan")
+        or holds(name, letters, "virus") or holds(name, letters, "phish")
+    )
 
 
 cdef inline bint is_listed(Span name) noexcept nogil:

@@ -4,7 +4,7 @@ A sender writes whatever fields it likes, but the receiving side puts its own ab
 """
 
 cimport cython
-from libc.stdint cimport uint8_t
+from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcmp, memcpy, memset, strchr
 
 from spamnb._base.bytes cimport (

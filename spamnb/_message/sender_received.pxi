@@ -4,6 +4,10 @@ cdef extern from "<arpa/inet.h>" nogil:
     enum: AF_INET, AF_INET6
     int inet_pton(int family, const char* text, void* address)
 
+cdef extern from "sixteen.h" nogil:
+    uint64_t ends_of_clause_words(const uint8_t* p)
+    int lowest_bit "__builtin_ctzll" (uint64_t)
+
 cdef enum:
     MAX_RECEIVED_BYTES = 2048  # that are read
 
@@ -57,14 +61,23 @@ cdef inline bint is_private_6(const uint8_t* ip) noexcept nogil:
     return ip[0] >= 0xFC or (memcmp(ip, b"\x26\x03\x10", 3) == 0 and ip[3] >= 0x80)
 
 
+cdef inline const uint8_t* clause_word_end(Span text) noexcept nogil:
+    while length(text) >= 16:
+        if ends_of_clause_words(text.start):
+            return text.start + lowest_bit(ends_of_clause_words(text.start))
+        text.start += 16
+    while text.start < text.end and not is_space(text.start[0]) and text.start[0] not in b"();":
+        text.start += 1
+    return text.start
+
+
 cdef inline Span take_clause_word(Span* rest, int* depth) noexcept nogil:
     """`depth` counts the comments that are open."""
-    while rest.start < rest.end and (is_space(rest.start[0]) or rest.start[0] in b"()"):
-        depth[0] = max(0, depth[0] + (rest.start[0] == b"(") - (rest.start[0] == b")"))
-        rest.start += 1
     cdef const uint8_t* start = rest.start
-    while rest.start < rest.end and not is_space(rest.start[0]) and rest.start[0] not in b"();":
-        rest.start += 1
+    while start < rest.end and (is_space(start[0]) or start[0] in b"()"):
+        depth[0] = max(0, depth[0] + (start[0] == b"(") - (start[0] == b")"))
+        start += 1
+    rest.start = clause_word_end(span(start, rest.end))
     return span(start, rest.start)
 
 

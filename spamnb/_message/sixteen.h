@@ -45,6 +45,12 @@ static inline uint64_t not_in_field_name(const uint8_t* p) {
     return top_bits((Sixteen)((bytes <= ' ') | (bytes == ':') | (bytes == 127)));
 }
 
+/* White space, a parenthesis or a semicolon: what ends a word of a Received field. */
+static inline uint64_t ends_of_clause_words(const uint8_t* p) {
+    Sixteen bytes = sixteen_at(p);
+    return top_bits((Sixteen)(((bytes <= ' ') & (bytes >= 0)) | ((bytes | 1) == ')') | (bytes == ';')));
+}
+
 static inline uint64_t letters_and_digits(const uint8_t* p) {
     Sixteen bytes = sixteen_at(p), small = bytes | 32;
     return top_bits((Sixteen)(((small >= 'a') & (small <= 'z')) | ((bytes >= '0') & (bytes <= '9'))));
@@ -60,6 +66,17 @@ static inline uint64_t ends_of_fields(const uint8_t* p) {
 static inline uint64_t link_signs(const uint8_t* p) {
     Sixteen bytes = sixteen_at(p);
     return top_bits((Sixteen)((bytes == '/') | ((bytes == '.') & ((sixteen_at(p - 1) | 32) == 'w'))));
+}
+
+/* The first `size` bytes, up to sixteen, as two little-endian numbers. ASCII gets the bit of lower case. */
+static inline void fold_word(const uint8_t* p, size_t size, uint64_t* halves) {
+    static const uint64_t MASKS[4] = {~0ULL, ~0ULL, 0, 0};
+    Sixteen bytes = sixteen_at(p), mask = sixteen_at((const uint8_t*)MASKS + 16 - size);
+    bytes = (bytes | ((Sixteen)(bytes >= 0) & 32)) & mask;
+    memcpy(halves, &bytes, 16);
+#if __BYTE_ORDER__ == __ORDER_BIG_ENDIAN__
+    for (int i = 0; i < 2; i++) halves[i] = __builtin_bswap64(halves[i]);
+#endif
 }
 
 /* Copy ASCII with a space for each control character. The result is where the spaces are. */

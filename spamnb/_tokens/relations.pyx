@@ -35,12 +35,16 @@ ANSWERS[:] = [b"none", b"no", b"some", b"yes"]
 NAME_FACTS[:] = [b"no name", b"name not in domain", b"", b"name in domain"]
 LINK_FACTS[:] = [b"no links", b"no link to domain", b"some links to domain", b"all links to domain"]
 
-# Link shorteners, and hosts on which anyone can put a page.
-cdef const char* SHARED_HOSTS = (
-    "bit.ly cutt.ly goo.gl is.gd ow.ly rb.gy rebrand.ly t.co t.ly tinyurl.com amazonaws.com "
-    "azurewebsites.net blogspot.com digitaloceanspaces.com firebaseapp.com github.io "
-    "herokuapp.com ipfs.io netlify.app pages.dev r2.dev vercel.app web.app windows.net workers.dev "
-)
+
+cdef bint is_shared(Span host) noexcept nogil:
+    """Whether it is a link shortener, or a host on which anyone can put a page."""
+    return equals(host, "storage.googleapis.com") or one_of(
+        base_domain(host),
+        "bit.ly cutt.ly goo.gl is.gd ow.ly rb.gy rebrand.ly t.co t.ly tinyurl.com amazonaws.com "
+        "azurewebsites.net blogspot.com digitaloceanspaces.com firebaseapp.com github.io "
+        "herokuapp.com ipfs.io netlify.app pages.dev r2.dev vercel.app web.app windows.net "
+        "workers.dev ",
+    )
 
 
 cdef inline bint is_own(Span host, const Sender* sender) noexcept nogil:
@@ -56,8 +60,7 @@ cdef void note_link(Relations* seen, const Sender* sender, Span link) noexcept n
     if length(host):
         seen.links += 1
         seen.own_links += is_own(host, sender)
-        seen.has_shared_host |= equals(host, "storage.googleapis.com")
-        seen.has_shared_host |= one_of(base_domain(host), SHARED_HOSTS)
+        seen.has_shared_host |= is_shared(host)
 
 
 cdef int relate_field(const Sender* sender, const Field* field, Tokens* out) except -1 nogil:

@@ -5,8 +5,8 @@ from libc.stdio cimport snprintf
 from libc.string cimport memmove
 
 from spamnb._base.bytes cimport (
-    Span, append, equals, find, first, hash_lower, is_digit, length, literal, one_of,
-    span, starts, strip,
+    Span, append, equals, find, first, hash_lower, is_digit, length, literal, span, starts,
+    strip,
 )
 from spamnb._base.layout cimport (
     ADDRESS, ANYWHERE, DOMAIN_IDENTITY, HEADER, IDENTITY, LIST, LIST_IDENTITY, SUBJECT, WITNESSES,
@@ -110,11 +110,13 @@ cdef class SenderTokens:
 
     cdef bint is_claim(self, Span name) noexcept nogil:
         """Whether a header field names the sender or the list, in words that anyone can copy."""
-        if starts(name, "x-"):
-            return one_of(name, "x-beenthere x-sender x-mailing-list x-loop x-mailman-version ")
-        if starts(name, "re"):
-            return one_of(name, "received return-path reply-to ")
-        return one_of(name, "list-* from sender errors-to mailing-list ")
+        return (
+            starts(name, "list-") or equals(name, "from") or equals(name, "received")
+            or equals(name, "return-path") or equals(name, "reply-to") or equals(name, "sender")
+            or equals(name, "errors-to") or equals(name, "mailing-list")
+            or equals(name, "x-beenthere") or equals(name, "x-sender") or equals(name, "x-loop")
+            or equals(name, "x-mailing-list") or equals(name, "x-mailman-version")
+        )
 
     cdef bint is_local(self) noexcept nogil:
         """Whether no server has left a word on the message, so that it never came from outside."""

@@ -6,7 +6,7 @@ from spamnb._tokens.words cimport Tokens
 cdef class Tokenizer(Reader):
     cdef Tokens tokens  # links and structure go here
     cdef Buffer names_seen  # if `named`, a line for each id that `tokenize` gave
-    cdef Buffer field_names, seen
+    cdef Buffer seen
     cdef Span previous
     cdef bint named, has_structure
     cdef int link_words, markup_words, structure_words

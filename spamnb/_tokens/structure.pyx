@@ -9,7 +9,7 @@ from spamnb._base.bytes cimport (
 )
 from spamnb._message.mime cimport Part
 from spamnb._message.reader cimport MAX_FIELD_BYTES, Reader
-from spamnb._tokens.words cimport Tokens, add_token, add_words, drop_repeats, release
+from spamnb._tokens.words cimport Tokens, add_joined, add_token, add_words, drop_repeats, release
 
 cdef enum:  # what is read: more is slower, and no more accurate
     LINK_WORDS = 60
@@ -31,7 +31,6 @@ cdef class Tokenizer(Reader):
     def __dealloc__(self):
         release(&self.tokens)
         free(self.names_seen.data)
-        free(self.field_names.data)
         free(self.seen.data)
 
     cdef int tokenize(self, Span message, Buffer* out) except -1 nogil:
@@ -62,11 +61,7 @@ cdef class Tokenizer(Reader):
 
     cdef int add_order(self, Tokens* tokens, Span name) except -1 nogil:
         """A token for the name of the field before, and this one's."""
-        self.field_names.size = 0
-        append(&self.field_names, self.previous)
-        append(&self.field_names, literal(" "))
-        append(&self.field_names, name)
-        return add_token(tokens, literal("fields"), contents(&self.field_names))
+        return add_joined(tokens, literal("fields"), self.previous, name)
 
     cdef int on_trick(self, const char* name) except -1 nogil:
         return add_token(&self.tokens, literal("trick"), literal(name)) if self.has_structure else 0

@@ -19,6 +19,7 @@ cdef struct Word:
 
 cdef void release(Tokens* tokens) noexcept nogil
 cdef int add_token(Tokens* tokens, Span kind, Span text) except -1 nogil
+cdef int add_joined(Tokens* tokens, Span kind, Span text, Span second) except -1 nogil
 cdef int find_words(Tokens* tokens, int limit) except -1 nogil
 cdef int add_found(Tokens* tokens, Span kind, int start, int count, bint pairs) except -1 nogil
 cdef int add_words(Tokens* tokens, Span kind, Span text, int limit, bint pairs) except -1 nogil

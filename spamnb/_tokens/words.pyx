@@ -9,30 +9,25 @@ from libc.stdlib cimport free
 from libc.string cimport memset
 
 from spamnb._base.bytes cimport (
-    Buffer, Span, append, contents, hash_lower, length, literal, lower, reserve, span,
+    Buffer, Span, append, contents, extend_hash, hash_lower, length, literal, lower, reserve, span,
 )
 from spamnb._message.unicode cimport LETTER, WHOLE_WORD, read_kind
 
 cdef extern from *:
     """
     #define GOLDEN 0x9E3779B97F4A7C15ULL
-    #define EACH 0x0101010101010101ULL
     """
     const uint64_t GOLDEN
-    const uint64_t EACH  # times a byte: that byte, eight times
     int lowest_bit "__builtin_ctzll" (uint64_t) noexcept nogil
+    int count_bits "__builtin_popcountll" (uint64_t) noexcept nogil
 
 cdef extern from "../_message/sixteen.h" nogil:
     uint64_t not_ascii(const uint8_t* p)
     uint64_t letters_and_digits(const uint8_t* p)
+    void fold_word(const uint8_t* p, size_t size, uint64_t* halves)
 
 cdef enum:
     BLOCK = 63  # bytes of text that are looked at together: a bit for each, and one for the end
-
-
-cdef uint64_t FIRST_BYTES[9]  # masks
-for size in range(9):
-    FIRST_BYTES[size] = int("0" + "ff" * size, 16)
 
 
 cdef void release(Tokens* tokens) noexcept nogil:
@@ -44,8 +39,7 @@ cdef void release(Tokens* tokens) noexcept nogil:
 
 cdef inline uint32_t to_id(uint64_t hash) noexcept nogil:
     """Never 0, which marks an empty slot in the tables."""
-    cdef uint32_t id = ((hash ^ hash >> 32) * 0xD6E8FEB86659FD93ULL) >> 32
-    return id + (id == 0)
+    return max(((hash ^ hash >> 32) * 0xD6E8FEB86659FD93ULL) >> 32, 1ULL)
 
 
 cdef inline uint64_t seed_of(Span kind) noexcept nogil:
@@ -78,13 +72,16 @@ cdef int add_token(Tokens* tokens, Span kind, Span text) except -1 nogil:
     return add_name(tokens, kind, text, literal("")) if tokens.named else 0
 
 
+cdef int add_joined(Tokens* tokens, Span kind, Span text, Span second) except -1 nogil:
+    """`add_token` for two texts with a space between them. The second is not empty."""
+    cdef uint64_t hash = extend_hash(extend_hash(hash_lower(text), literal(" ")), second)
+    more_ids(tokens, 1)[0] = to_id(tokens.salt + seed_of(kind) + hash)
+    return add_name(tokens, kind, text, second) if tokens.named else 0
+
+
 cdef inline uint32_t four_bytes(const uint8_t* p) noexcept nogil:
     """Little-endian. The compiler makes one load of it."""
     return p[0] | p[1] << 8 | p[2] << 16 | <uint32_t>p[3] << 24
-
-
-cdef inline uint64_t eight_bytes(const uint8_t* p) noexcept nogil:
-    return <uint64_t>four_bytes(p + 4) << 32 | four_bytes(p)
 
 
 cdef inline uint32_t scan_ascii(const uint8_t* p, uint32_t size, uint64_t* in_word) noexcept nogil:
@@ -98,6 +95,17 @@ cdef inline uint32_t scan_ascii(const uint8_t* p, uint32_t size, uint64_t* in_wo
     return lowest_bit(ends)
 
 
+cdef inline int note_edges(uint64_t bits, uint32_t offset, uint32_t* edges) noexcept nogil:
+    """Note where each bit is, and return their number. Up to seven more places are written."""
+    cdef int count = count_bits(bits), i
+    while bits:
+        for i in range(8):  # so that the end is seldom guessed wrong
+            edges[i] = offset + lowest_bit(bits | 1ULL << BLOCK)
+            bits &= bits - 1
+        edges += 8
+    return count
+
+
 cdef int split(Span text, uint32_t* edges, int limit) except -1 nogil:
     """Note where words start and end, in turn. Return how many there are, up to `limit`."""
     cdef const uint8_t* p
@@ -108,10 +116,7 @@ cdef int split(Span text, uint32_t* edges, int limit) except -1 nogil:
         if text.start[i] < 128:
             run = scan_ascii(text.start + i, min(size - i, <uint32_t>BLOCK), &bits)
             bits = (bits ^ (bits << 1 | count & 1)) & ((1ULL << run) - 1)
-            while bits:
-                edges[count] = i + lowest_bit(bits)
-                count += 1
-                bits &= bits - 1
+            count += note_edges(bits, i, edges + count)
             i += run
             continue
         p = text.start + i
@@ -126,20 +131,22 @@ cdef int split(Span text, uint32_t* edges, int limit) except -1 nogil:
     return min((count + 1) // 2, limit)
 
 
-cdef inline uint64_t folded(const uint8_t* p, uint32_t size) noexcept nogil:
-    """Up to eight bytes of a word, its ASCII in lower case."""
-    cdef uint64_t eight = eight_bytes(p)
-    return (eight | (~eight & EACH * 128) >> 2) & FIRST_BYTES[min(size, <uint32_t>8)]
+cdef inline uint64_t mixed(uint64_t hash, uint64_t eight) noexcept nogil:
+    return (hash ^ hash >> 32 ^ eight) * GOLDEN
 
 
-cdef inline uint64_t hash_word(const uint8_t* p, uint32_t size) noexcept nogil:
-    """The first sixteen bytes take no branch."""
-    cdef uint64_t hash = folded(p, size) * GOLDEN
-    while True:
-        p, size = p + 8, size - min(size, <uint32_t>8)
-        hash = (hash ^ hash >> 32 ^ folded(p, size)) * GOLDEN
+cdef inline uint64_t hash_word(const uint8_t* p, size_t size) noexcept nogil:
+    """Eight bytes at a time, and at least sixteen."""
+    cdef uint64_t halves[2]
+    cdef uint64_t hash = 0
+    while size > 16:
+        fold_word(p, 16, halves)
+        hash, p, size = mixed(mixed(hash, halves[0]), halves[1]), p + 16, size - 16
         if size <= 8:
-            return hash
+            fold_word(p, size, halves)
+            return mixed(hash, halves[0])
+    fold_word(p, size, halves)
+    return mixed(mixed(hash, halves[0]), halves[1])
 
 
 cdef inline Span spelling(const uint8_t* text, const Word* word) noexcept nogil:
@@ -158,19 +165,23 @@ cdef int add_found(Tokens* tokens, Span kind, int start, int count, bint pairs) 
     """Add `count` of the words that were found, and their pairs if asked."""
     cdef const uint8_t* copy = tokens.text.data
     cdef const Word* words = <const Word*>tokens.words.data + start
-    cdef int pair_count = count - 1 if pairs and count else 0, i
-    cdef uint32_t* ids = more_ids(tokens, count + pair_count)
-    cdef uint64_t seed = tokens.salt + seed_of(kind), hash, before = 0
-    for i in range(count):
-        hash = hash_word(copy + words[i].start, words[i].end - words[i].start)
-        ids[i] = to_id(seed + hash)
-        if 0 < i <= pair_count:
-            ids[count + i - 1] = to_id(seed + (before ^ before >> 29) + 3 * hash)
-        before = hash
+    cdef int pair_count = count - 1 if pairs and count else 0
+    cdef uint32_t* ids = <uint32_t*>reserve(&tokens.ids, 8 * count)
+    cdef uint64_t seed = tokens.salt + seed_of(kind), hash, before
+    cdef uint32_t* pair_ids = ids + count
+    cdef size_t last = count - 1, i
+    if count:
+        hash = hash_word(copy + words[0].start, words[0].end - words[0].start)
+        for i in range(last):
+            ids[i], before = to_id(seed + hash), seed + (hash ^ hash >> 29)
+            hash = hash_word(copy + words[i + 1].start, words[i + 1].end - words[i + 1].start)
+            pair_ids[i] = to_id(before + 3 * hash)
+        ids[last] = to_id(seed + hash)
+    tokens.ids.size += 4 * (count + pair_count)
     if tokens.named:
-        for i in range(count):
+        for i in range(<size_t>count):
             add_name(tokens, kind, spelling(copy, &words[i]), literal(""))
-        for i in range(pair_count):
+        for i in range(<size_t>pair_count):
             add_name(tokens, kind, spelling(copy, &words[i]), spelling(copy, &words[i + 1]))
     return count
 
@@ -198,17 +209,25 @@ cdef int add_grams(Tokens* tokens, Span kind, Span text) except -1 nogil:
     return 0
 
 
+cdef inline bint note_gram(const uint8_t* p, uint32_t* to) noexcept nogil:
+    """Copy the gram, and return whether it is one of the chosen quarter."""
+    cdef uint32_t gram = four_bytes(p)
+    to[0] = gram
+    return gram * <uint32_t>0x9E3779B1U < 1U << 30
+
+
 cdef int add_some_grams(Tokens* tokens, Span kind, Span text) except -1 nogil:
     """A quarter of all 4-grams, the same in any text. All get names, to spell the text."""
     if tokens.named:
         return add_grams(tokens, kind, text)
     cdef uint64_t seed = tokens.salt + GOLDEN
-    cdef size_t count = max(length(text), <size_t>3) - 3, kept = 0, i
+    cdef size_t count = max(length(text), <size_t>3) - 3, kept = 0, i, j
     cdef uint32_t* ids = <uint32_t*>reserve(&tokens.ids, 4 * count)
-    cdef uint32_t gram
-    for i in range(count):
-        ids[kept] = gram = four_bytes(text.start + i)
-        kept += gram * <uint32_t>0x9E3779B1U < 1U << 30
+    for i in range(0, count // 8 * 8, 8):  # in eights, which the compiler unrolls
+        for j in range(8):
+            kept += note_gram(text.start + i + j, ids + kept)
+    for i in range(count // 8 * 8, count):
+        kept += note_gram(text.start + i, ids + kept)
     for i in range(kept):
         ids[i] = to_id(seed + ids[i])
     tokens.ids.size += 4 * kept
