@@ -18,9 +18,10 @@ COMPILED = {  # by package
     "spamnb._message": (
         "digest enclosures headers html links marks mime reader sender transfer unicode"
     ),
-    "spamnb._model": "row score weigh",
+    "spamnb._model": "entry revisions row score weigh",
     "spamnb._model.plain": "rows weights",
     "spamnb._serve": "packets",
+    "spamnb._store.entries": "records",
     "spamnb._store.snapshot": "blocks",
     "spamnb._tokens": "fields header_fields plain relations sender_tokens structure words",
 }

@@ -7,7 +7,8 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from spamnb._engine import kept_senders
-from spamnb._engine.learn import LabelledRow, learn, new_entries
+from spamnb._engine.learn import LabelledRow, learn
+from spamnb._model.entry import new_entries
 from spamnb._model.likeness import are_alike, sketch, sketch_ids
 from spamnb._model.row import sender_and_list
 from spamnb._model.verdict import HAM, LABELS, SPAM, decide
@@ -173,7 +174,7 @@ class Agreement:
                 return
             rows = {r.digest: row for r, row in zip(campaign.reports, campaign.rows, strict=True)}
             labelled = [(digest, campaign.label, row) for digest, row in rows.items()]
-            learn(change, new_entries(labelled, change.state.method), rows)
+            learn(change, new_entries(labelled, change.state.method, time.time()), rows)
             _delete(change.entries, alike)
             kept_senders.expire(change.entries)
             if change.has_changes:

@@ -20,7 +20,7 @@ from spamnb._model.verdict import (
 from spamnb._store.database import Database
 from spamnb._store.snapshot.cache import require_waiting
 from spamnb._store.snapshot.file import COLD_READS, Snapshot
-from spamnb._tokens.tokenizer import read_row, read_rows
+from spamnb._tokens.tokenizer import read_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -212,7 +212,7 @@ class Engine:
             state = snapshot.state
             reading, server = way = state.method.reading, settings.authserv_id
             if way not in read:
-                read[way] = read_row(message, reading, is_utf8, server)
+                read[way] = read_rows([message], reading, is_utf8, server)
             (row,), (cut,) = read[way]
             verdict = verdict_of(message, cut, snapshot.judge(row), state, settings)
             return verdict, state.method.cut_off(settings.cost)

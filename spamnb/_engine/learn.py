@@ -2,24 +2,13 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Container
 
-from spamnb._model.entry import Entry
-from spamnb._model.method import Method
-from spamnb._model.reweigh import interleave
+from spamnb._model.entry import Entry, interleave
 from spamnb._store.transaction import Transaction
 
 LabelledRow = tuple[bytes, int, bytes]  # a digest, a label and a packed row
 _CORRECTION_ROUNDS = 3
-
-
-def new_entries(rows: list[LabelledRow], method: Method) -> list[Entry]:
-    """The entries of messages that are learned now, still without weight."""
-    now = time.time()
-    return [
-        Entry(digest, label, 0, now, method.revision_of(row), row) for digest, label, row in rows
-    ]
 
 
 def outcome_of(entry: Entry, old: Entry | None) -> str:
@@ -36,21 +25,24 @@ def learn(change: Transaction, entries: list[Entry], explicit: Container[bytes])
 
     An `explicit` one on the wrong side gets the weight that it lacks, even if it is known.
     """
-    olds = change.entries.find([e.digest for e in entries]) if any(change.state.messages) else {}
-    outcomes = [outcome_of(entry, olds.get(entry.digest)) for entry in entries]
-    for entry, outcome in zip(entries, outcomes, strict=True):
-        if outcome == "refreshed":  # it is read anew, but was learned when it was
-            entry.time = olds[entry.digest].time
-    corrections = [entry for entry in entries if entry.digest in explicit]
-    wanted = [
-        entry
-        for entry, outcome in zip(entries, outcomes, strict=True)
-        if outcome != "known"
-        or (entry.digest in explicit and change.method.can_correct(change.table, entry))
-    ]
+    outcomes, wanted, olds = ["new"] * len(entries), entries, {}
+    if any(change.state.messages):
+        olds = change.entries.find([entry.digest for entry in entries])
+        outcomes = [outcome_of(entry, olds.get(entry.digest)) for entry in entries]
+        for entry, outcome in zip(entries, outcomes, strict=True):
+            if outcome == "refreshed":  # it is read anew, but was learned when it was
+                entry.time = olds[entry.digest].time
+        wanted = [
+            entry
+            for entry, outcome in zip(entries, outcomes, strict=True)
+            if outcome != "known"
+            or (entry.digest in explicit and change.method.can_correct(change.table, entry))
+        ]
+    corrections = [entry for entry in entries if entry.digest in explicit] if explicit else []
     if wanted:
         rows = [entry.row for entry in corrections]  # a re-weigh may drop them
-        change.remove([olds[entry.digest] for entry in wanted if entry.digest in olds])
+        if olds:
+            change.remove([olds[entry.digest] for entry in wanted if entry.digest in olds])
         if change.is_bulk(len(wanted)):
             change.reweigh(wanted)
         else:

@@ -8,14 +8,15 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
+from itertools import repeat
 
 from spamnb._counts.table import Table
 from spamnb._engine import kept_senders
-from spamnb._engine.learn import LabelledRow, learn, new_entries, outcome_of
+from spamnb._engine.learn import LabelledRow, learn, outcome_of
 from spamnb._errors import SpamnbError, StoreError
 from spamnb._message.digest import digests
 from spamnb._message.reports import is_report, unwrap
-from spamnb._model.entry import Entry
+from spamnb._model.entry import Entry, having_rows, new_entries
 from spamnb._model.method import Method
 from spamnb._model.personal import can_layer
 from spamnb._model.reweigh import weigh_within
@@ -27,7 +28,7 @@ from spamnb._tokens.tokenizer import read_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import IO
+    from typing import IO, Any
 
     from spamnb._engine.agreement import Agreement
 
@@ -64,6 +65,10 @@ class _RowSpool:
         assert self._file is not None
         self._file.flush()
         return os.pread(self._file.fileno(), ticket[1], ticket[0])
+
+    def get_all(self, tickets: Iterable[Any]) -> Iterable[bytes]:
+        """`get` for each."""
+        return map(self.get, tickets) if self._file else tickets
 
     def close(self) -> None:
         """Free the file."""
@@ -202,7 +207,7 @@ class TrainingRun:
         if self.agreement and self._learned:
             self.agreement.hear(self._database, corrections, has_ham=bool(ham))
         for counts, names in zip(self.outcomes, self.names, strict=True):
-            counts.update(map(self.outcome, names))
+            counts.update(map(self._learned.get, names, repeat("known")))
 
     def _corrections(self) -> list[LabelledRow]:
         """The messages whose labels are the user's own word."""
@@ -221,13 +226,15 @@ class TrainingRun:
     def _chunks(self, progress: Callable[[int, int], None]) -> Iterator[list[LabelledRow]]:
         """Cut the rows by digest, so that each chunk is a fair sample. Corrections come last."""
         spam, tickets = self._rows[SPAM], self._rows[HAM] | self._rows[SPAM]
-        waiting, row = sorted(tickets), self._spool.get
+        waiting = sorted(tickets)
         waiting.sort(key=self._explicit.__contains__)
         count = self._spool.size // _CHUNK_BYTES + 1 if waiting else 0  # rows may all be empty
         for i in range(count):
             start, end = len(waiting) * i // count, len(waiting) * (i + 1) // count
             progress(start, len(waiting))
-            yield [(d, SPAM if d in spam else HAM, row(tickets[d])) for d in waiting[start:end]]
+            some = waiting[start:end]
+            labels, rows = map(int, map(spam.__contains__, some)), map(tickets.__getitem__, some)
+            yield list(zip(some, labels, self._spool.get_all(rows), strict=True))
 
     def _writing(self, create: Method | None) -> AbstractContextManager[Transaction]:
         """Begin a transaction. With no database, make one with the method `create`."""
@@ -253,7 +260,7 @@ class TrainingRun:
 
     def _commit_chunk(self, rows: list[LabelledRow]) -> None:
         """Learn some of the messages, in one transaction."""
-        entries, digests = new_entries(rows, self._method), [row[0] for row in rows]
+        entries, digests = new_entries(rows, self._method, time.time()), [row[0] for row in rows]
         if self.dry_run:
             olds = self._database.entries_of(digests)
             outcomes = [outcome_of(entry, olds.get(entry.digest)) for entry in entries]
@@ -281,11 +288,10 @@ class TrainingRun:
         weighing = weigher(method) if weigher else method
         senders: set[int] = set()
         for rows in chunks:
-            entries += (new := new_entries(rows, method))
+            entries += (new := new_entries(rows, method, time.time()))
             senders |= self._senders(new)
             del table
-            kept = [entry for entry in entries if entry.row]
-            table = weigh_within(kept, weighing, len(entries), self._size_limit)
+            table = weigh_within(having_rows(entries), weighing, len(entries), self._size_limit)
         if not entries:
             cause = "each message is both ham and spam, or was filed by sort and not read since"
             raise SpamnbError(f"nothing was replaced: {cause}; name other sources", os.EX_NOINPUT)

@@ -288,7 +288,8 @@ cdef inline int map_characters(Span text, size_t limit, int how, Buffer* out) ex
 cdef int compose(size_t limit, int how, Buffer* text) except -1 with gil:
     import unicodedata
 
-    cdef bytes composed = unicodedata.normalize("NFC", to_bytes(contents(text)).decode()).encode()
+    words = to_bytes(contents(text)).decode().split(" ")  # most have no mark, and pass quickly
+    cdef bytes composed = " ".join([unicodedata.normalize("NFC", word) for word in words]).encode()
     return map_characters(borrow(composed), limit, how | COMPOSED, text)
 
 

@@ -60,13 +60,6 @@ class Method:
 
     def count_rows(self, table: Table, entries: list[Entry], sign: int) -> None:
         """Add entries to their counters, or with a `sign` of -1 take them off."""
-        counts: tuple[dict[bytes, int], ...] = {}, {}
-        for entry, ids in zip(entries, self.counters(entries), strict=True):
-            side = counts[entry.label]
-            side[ids] = side.get(ids, 0) + sign
-        for label, side in enumerate(counts):
-            for ids in filter(None, side):
-                table.add(ids, label, side[ids])
 
     def drop_rows(self, table: Table, entries: list[Entry]) -> None:
         """Make entries without weight merely known."""

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from bisect import bisect_right
+from itertools import accumulate
 from operator import attrgetter
 
 from spamnb._counts.table import Table
-from spamnb._model.entry import Entry
+from spamnb._model.entry import Entry, by_label, having_rows, interleave, row_sizes, without_weight
 from spamnb._model.method import Method
 
 # Rows without weight are kept, since a later re-weigh may need them: SPARE_BYTES for each class,
@@ -23,29 +25,13 @@ def is_due(unweighed: int, weighed: int) -> bool:
     return unweighed >= max(32, weighed // 4)
 
 
-def interleave(entries: list[Entry]) -> list[Entry]:
-    """Spread each class evenly through the other: the oldest first, and ties by digest."""
-    ordered = sorted(sorted(entries, key=attrgetter("digest")), key=attrgetter("time"))
-    ham, spam = _by_label(ordered)
-    places = [(i + 0.5) / len(side) for side in (ham, spam) for i in range(len(side))]
-    return list(map((ham + spam).__getitem__, sorted(range(len(places)), key=places.__getitem__)))
-
-
-def _by_label(entries: list[Entry]) -> list[list[Entry]]:
-    return [[entry for entry in entries if entry.label == label] for label in (0, 1)]
-
-
-def _size(entries: list[Entry]) -> int:
-    return sum([len(entry.row or b"") for entry in entries])
-
-
 def weigh(entries: list[Entry], method: Method) -> Table:
     """Set the weight of each entry. Of those without any, a random sample keeps its rows."""
     table = method.weigh(interleave(entries))
-    spare = _by_label(sorted([e for e in entries if not e.weight], key=attrgetter("digest")))
-    left = ROW_BYTES - _size([entry for entry in entries if entry.weight])
+    spare = by_label(sorted(without_weight(entries), key=attrgetter("digest")))
+    wanted = [sum(row_sizes(side)) for side in spare]
+    left = ROW_BYTES - (sum(row_sizes(entries)) - sum(wanted))
     total = min(max(left, 2 * SPARE_BYTES // 3), 2 * SPARE_BYTES)
-    wanted = list(map(_size, spare))
     for side, size, other in zip(spare, wanted, reversed(wanted), strict=True):
         room = max(total // 2, total - other)  # what the other class leaves
         if size > room:
@@ -62,13 +48,9 @@ def _beyond(room: int, entries: list[Entry], method: Method) -> list[Entry]:
     turns = []
     for kind in method.counters(entries):
         seen[kind] = count = seen.get(kind, 0) + 1
-        turns.append(min(count, _SPARE_OF_A_KIND))
+        turns.append(count if count < _SPARE_OF_A_KIND else _SPARE_OF_A_KIND)
     ordered = [entries[i] for i in sorted(range(len(entries)), key=turns.__getitem__)]
-    for place, entry in enumerate(ordered):
-        room -= len(entry.row or b"")
-        if room < 0:
-            return ordered[place:]
-    return []
+    return ordered[bisect_right(list(accumulate(row_sizes(ordered))), room) :]
 
 
 def most_entries(size_limit: int) -> int:
@@ -76,7 +58,7 @@ def most_entries(size_limit: int) -> int:
 
 
 def _row_bytes(entry: Entry) -> int:
-    return len(entry.row or b"") * 8 // 7 + 64  # SQLite's pages are not full
+    return entry.size * 8 // 7 + 64  # SQLite's pages are not full
 
 
 def weigh_within(entries: list[Entry], method: Method, known: int, size_limit: int) -> Table:
@@ -84,8 +66,8 @@ def weigh_within(entries: list[Entry], method: Method, known: int, size_limit: i
     room = max(0, size_limit - _FIXED_BYTES - ENTRY_BYTES * min(known, most_entries(size_limit)))
     while True:
         table = weigh(entries, method)
-        entries = [entry for entry in entries if entry.row]
-        sides = _by_label(entries)
+        entries = having_rows(entries)
+        sides = by_label(entries)
         sizes = [sum(map(_row_bytes, side)) for side in sides]
         needed = sum(sizes) + 5 * table.used
         if needed <= room or not entries:

@@ -19,6 +19,14 @@ cdef struct Fields:  # where each field of a row lies
 
 
 cdef int find_fields(Row row, Fields* fields) except -1 nogil
+cdef int find_head(Row row, Fields* fields) except -1 nogil
+cpdef bytes unpack_fields(bytes packed)
+cpdef int revision_of(bytes packed) except -1
+
+
+cdef inline int counted_revision(uint64_t mask) noexcept nogil:
+    """It is 0 in an entry that was weighed before rows had tags."""
+    return mask >> REVISION_SHIFT & 255
 
 
 cdef inline Row field(const Fields* fields, int number) noexcept nogil:

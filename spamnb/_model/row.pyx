@@ -3,8 +3,7 @@
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memset
 
-from spamnb._base.batch cimport Batch
-from spamnb._base.bytes cimport borrow, length
+from spamnb._base.bytes cimport borrow
 from spamnb._base.layout cimport (
     ADDRESS, ALL_ROWS, ANYWHERE, BULK_PAGE, BY_REVISION, COUNTED, GRAMS_TAG, HEADER, IDENTITY, KIND,
     LINKS, LIST, LIST_IDENTITY, MARK, MOST_FIELDS, REPLY_PAGE, REVISION, SCORED, SIMPLE_PAGE,
@@ -126,11 +125,6 @@ cdef inline int find_some(Row row, Fields* fields, bint head_only) except -1 nog
     return 0
 
 
-cdef inline int counted_revision(uint64_t mask) noexcept nogil:
-    """It is 0 in an entry that was weighed before rows had tags."""
-    return mask >> REVISION_SHIFT & 255
-
-
 cdef bint is_counted(const Fields* fields, int number, uint64_t mask) noexcept nogil:
     """Whether a field is in the matrix, by the mask of its row's entry."""
     cdef int revision
@@ -178,15 +172,15 @@ def pack_fields(bytes row not None):
     return swap_if_big_endian(row)
 
 
-def unpack_fields(bytes packed not None):
+cpdef bytes unpack_fields(bytes packed):
     return swap_if_big_endian(packed)
 
 
-def revision_of(bytes packed not None):
+cpdef int revision_of(bytes packed) except -1:
     """The revision of the tokenizer that made a stored row. An empty row is never out of date."""
-    cdef bytes start = swap_if_big_endian(packed[:8])
-    cdef Row row = as_row(borrow(start))
-    return row.ids[1] if has_tags(row) else UNTAGGED if row.size else REVISION
+    cdef bytes native = unpack_fields(packed)
+    cdef Row row = as_row(borrow(native))
+    return min(row.ids[1], 255U) if has_tags(row) else UNTAGGED if row.size else REVISION
 
 
 def split_row(bytes row not None):
@@ -262,33 +256,3 @@ def counted_ids(bytes row not None, uint64_t mask):
         if mask >> ANYWHERE_SHIFT + bit & 1:
             ids.append(ids_of(&fields, ANYWHERE)[4 * bit:4 * bit + 4])
     return b"".join(ids)
-
-
-def revision_mask(uint64_t revision):
-    """The bits of a mask that count a row's fields up to those of `revision`."""
-    return revision << REVISION_SHIFT
-
-
-def counters_of(rows, list masks not None):
-    """For each kept row, the counters to which it adds one, with or without weight."""
-    cdef Batch batch = Batch(rows)
-    cdef Fields fields
-    cdef uint32_t ids[3]
-    cdef Py_ssize_t i
-    found = [b""] * batch.count
-    for i in range(batch.count):
-        if i + 1 < batch.count:
-            expect_ids(as_row(batch.inputs[i + 1]), HEAD_IDS)
-        if length(batch.inputs[i]) and counted_revision(masks[i]):
-            find_head(as_row(batch.inputs[i]), &fields)
-            ids[:] = [ALL_ROWS, kind_of_row(&fields), BY_REVISION + counted_revision(masks[i])]
-            found[i] = (<const char*>ids)[:sizeof(ids)]
-    return found
-
-
-def revision_counters():
-    """The counter of each revision, from the oldest to the newest."""
-    cdef uint32_t ids[REVISION + 1]
-    for i in range(REVISION + 1):
-        ids[i] = BY_REVISION + i
-    return (<const char*>ids)[4 * UNTAGGED:sizeof(ids)]

@@ -1,14 +1,15 @@
 """The weights of token scheme 2: how much each row, and which of its windows, the matrix gets."""
 
 cimport cython
-from libc.math cimport exp, lround, sqrt
+from libc.math cimport INFINITY, exp, lround, sqrt
 from libc.stdint cimport int64_t, uint64_t
 
 from spamnb._base.batch cimport Batch
 from spamnb._base.bytes cimport Span, borrow, reserve
 from spamnb._base.layout cimport SCORED, WINDOWS, use_of
 from spamnb._counts.table cimport Table, as_row
-from spamnb._model.row cimport REVISION_SHIFT, Fields, field, find_fields, is_counted
+from spamnb._model.entry cimport Entry
+from spamnb._model.row cimport REVISION_SHIFT, Fields, field, find_fields, is_counted, unpack_fields
 from spamnb._model.score cimport Score, Scorer
 
 from spamnb._base.batches import in_parts
@@ -139,24 +140,29 @@ cdef class Weigher:
                     self.step(&fields, &weighings[i], number)
         return 0
 
-    def weigh(self, rows, labels):
-        """Add new rows to the table, in passes. Return the weight and the mask of each.
+    def weigh(self, list entries not None):
+        """Add new entries to the table, in passes, and set the weight and the windows of each.
 
-        `labels` has each row's label, whether it is a correction, and its mask without windows.
+        A surprise in a class's first training is taken for a wrong label.
 
         Where few rows get weight, the first pass goes in rounds: threads screen a round's rows by
         the table as it stands, and only those without a safe margin are then taken in turn.
         """
-        cdef Batch batch = Batch(rows)
+        cdef Batch batch = Batch([unpack_fields((<Entry?>each).packed or b"") for each in entries])
         cdef Weighing* weighings = <Weighing*>reserve(&batch.out, batch.count * sizeof(Weighing))
         cdef Py_ssize_t i, start = 0, end
-        for i in range(batch.count):
-            weighings[i] = Weighing(bool(labels[i][0]), labels[i][1], 0, labels[i][2], 0)
+        cdef double[2] first = [INFINITY, INFINITY]
+        cdef Entry entry
+        for entry in entries:
+            first[entry.label != 0] = min(first[entry.label != 0], entry.time)
+        for i, entry in enumerate(entries):
+            weighings[i] = Weighing(entry.label != 0, False, 0, entry.window_mask, 0)
+            weighings[i].is_correction = entry.time > first[entry.label != 0]
 
-        def screen(Py_ssize_t first, Py_ssize_t last):
+        def screen(Py_ssize_t start, Py_ssize_t end):
             cdef Py_ssize_t i
             with nogil:
-                for i in range(first, last):
+                for i in range(start, end):
                     self.screen(batch.inputs[i], &weighings[i])
 
         while start < batch.count:
@@ -167,7 +173,8 @@ cdef class Weigher:
             start = end
         for number in range(2, self.passes + 1):
             self.take_pass(batch, 0, batch.count, number)
-        return [(weighings[i].weight, weighings[i].mask) for i in range(batch.count)]
+        for i, entry in enumerate(entries):
+            entry.weight, entry.window_mask = weighings[i].weight, weighings[i].mask
 
 
 cdef inline bint is_wrong(const Score* score, const Weighing* weighing) noexcept nogil:

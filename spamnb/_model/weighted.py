@@ -9,10 +9,8 @@ from spamnb._model.row import (
     NEWEST_REVISION,
     WITHOUT_LIST,
     counted_ids,
-    counters_of,
     field_ids,
     pack_fields,
-    revision_counters,
     revision_of,
     unpack_fields,
 )
@@ -100,12 +98,17 @@ class Weighted(Method):
             return ids if place < 0 else ids[:place] + ids[place + 4 :]
         return ids
 
-    def revision_of(self, packed: bytes) -> int:
-        return revision_of(packed)
+    revision_of = staticmethod(revision_of)
 
     def counters(self, entries: list[Entry]) -> list[bytes]:
-        rows = [unpack_fields(entry.row or b"") for entry in entries]
-        return counters_of(rows, [entry.window_mask for entry in entries])
+        from spamnb._model.revisions import counters_of
+
+        return counters_of(entries)
+
+    def count_rows(self, table: Table, entries: list[Entry], sign: int) -> None:
+        from spamnb._model.revisions import count_rows
+
+        count_rows(table, entries, sign)
 
     def scorer(self, table: Table) -> Scorer:
         """Make the scorer through which all scoring, weighing and explaining goes."""
@@ -134,26 +137,19 @@ class Weighted(Method):
         return table
 
     def weigh(self, entries: list[Entry]) -> Table:
-        """Weigh the entries. A surprise in a class's first training is taken for a wrong label."""
         from spamnb._model.weigh import Weigher
 
-        first = [min([e.time for e in entries if e.label == c], default=0) for c in (0, 1)]
         table = self.start_table(entries)
-        found = Weigher(self, self.scorer(table)).weigh(
-            [unpack_fields(entry.row or b"") for entry in entries],
-            [(e.label, e.time > first[e.label], e.window_mask) for e in entries],
-        )
-        for entry, (weight, mask) in zip(entries, found, strict=True):
-            entry.weight, entry.window_mask = weight, mask
+        Weigher(self, self.scorer(table)).weigh(entries)
         return table
 
     def needs_reweigh(self, table_of: TableOf) -> bool:
-        from spamnb._model.revisions import lacks_counters
+        from spamnb._model.revisions import lacks_counters, revision_counters
 
         return lacks_counters(table_of(revision_counters()))
 
     def learn(self, table_of: TableOf, entry: Entry) -> bool:
-        from spamnb._model.revisions import mask_of_one_more
+        from spamnb._model.revisions import mask_of_one_more, revision_counters
         from spamnb._model.weigh import Weigher
 
         row = self.unpack(entry.row or b"")

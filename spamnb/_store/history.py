@@ -10,7 +10,7 @@ another with its edits of the settings.
 from __future__ import annotations
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from struct import Struct
 
 from spamnb._model.entry import Entry
@@ -19,6 +19,7 @@ from spamnb._model.registry import METHODS
 from spamnb._store.directory import decode_name, encode_name
 from spamnb._store.entries.backend import CORRECTIONS, EntryTransaction
 from spamnb._store.entries.checksums import StoredState
+from spamnb._store.entries.records import GONE, pack_step, unpack_step
 from spamnb._store.entries.schema import HISTORY, STEPS
 
 TYPE_CHECKING = False
@@ -35,11 +36,8 @@ COUNTERS = Struct("<qq")  # what a step of side effects begins with: unweighed a
 SAME_ROW = b""  # in an earlier entry whose row is still in the store
 _MOST_SOURCES, _MOST_CHARACTERS = 8, 300
 _ITEM_BYTES = 100  # of an item and its step, beside their contents
-_HEAD = Struct("<16sbd?")  # digest; label (-1 if gone) and time afterwards; whether it was known
-_EARLIER = Struct("<bqdqqq")  # label, weight, time, tokenizer, parts, size of the row or -1
 
 EntryVersion = tuple[int, float]  # what tells one learning of a message from another
-GONE: EntryVersion = (-1, 0.0)
 
 
 def entry_version(entry: Entry | None) -> EntryVersion:
@@ -100,37 +98,10 @@ class Item:
         return b"\xff".join(map(encode_name, [self.command, *self.sources]))
 
 
-def pack_step(messages: Iterable[tuple[bytes, EntryVersion, Entry | None]]) -> bytes:
-    """The step of some messages: each one's digest, later version and earlier entry."""
-    pieces = []
-    for digest, after, old in messages:
-        pieces.append(_HEAD.pack(digest, *after, old is not None))
-        if old:
-            size = -1 if old.row is None else len(old.row)
-            fields = old.label, old.weight, old.time, old.tokenizer, old.window_mask, size
-            pieces += _EARLIER.pack(*fields), old.row or b""
-    return b"".join(pieces)
-
-
-def unpack_step(data: bytes, start: int = 0) -> Iterator[tuple[bytes, EntryVersion, Entry | None]]:
-    """Yield what `pack_step` was given."""
-    while start < len(data):
-        digest, label, learned, was_known = _HEAD.unpack_from(data, start)
-        start += _HEAD.size
-        old = None
-        if was_known:
-            was, weight, then, tokenizer, parts, size = _EARLIER.unpack_from(data, start)
-            start += _EARLIER.size
-            row = None if size < 0 else data[start : start + size]
-            start += max(size, 0)
-            old = Entry(digest, was, weight, then, tokenizer, row, parts)
-        yield digest, (label, learned), old
-
-
 def pack_training(state: StoredState, entries: Iterable[Entry]) -> bytes:
     """The step that holds a whole training."""
     head = bytes([METHODS.index(state.method)]) + COUNTERS.pack(state.unweighed, state.weighed)
-    return head + pack_step((entry.digest, GONE, entry) for entry in entries)
+    return head + pack_step((entry.digest, None, entry) for entry in entries)
 
 
 def unpack_training(data: bytes) -> tuple[Method, tuple[int, ...], list[Entry]]:

@@ -8,17 +8,17 @@ from contextlib import contextmanager, nullcontext
 
 from spamnb._counts.table import Table
 from spamnb._errors import Damaged
-from spamnb._model.entry import Entry
+from spamnb._model.entry import Entry, by_label, having_rows, row_sizes
 from spamnb._model.method import Method
 from spamnb._model.reweigh import is_due, most_entries, weigh_within
 from spamnb._model.verdict import SPAM
 from spamnb._store.entries.backend import Backend, Change, EntryTransaction
 from spamnb._store.entries.checksums import StoredState
+from spamnb._store.entries.records import pack_step
 from spamnb._store.entries.schema import FORMAT
 from spamnb._store.history import (
     CHANGES,
     COUNTERS,
-    GONE,
     LOST_ROWS,
     MOST_REPLACED,
     REPLACED,
@@ -26,8 +26,6 @@ from spamnb._store.history import (
     SIDE_EFFECTS,
     History,
     Origin,
-    entry_version,
-    pack_step,
     pack_training,
 )
 from spamnb._store.snapshot.cache import SnapshotCache
@@ -37,11 +35,13 @@ _INDEX_BYTES = 400_000  # that weighing sets aside for the index, and a small ta
 Weigher = Callable[[Method], Method]
 
 
-def _copy(entry: Entry, row: bytes | None) -> Entry:
-    """A copy of an entry, with this row."""
-    return Entry(
-        entry.digest, entry.label, entry.weight, entry.time, entry.tokenizer, row, entry.window_mask
-    )
+def _without_same_row(old: Entry | None, new: Entry | None) -> Entry | None:
+    """An earlier entry as the history over a base keeps it: without a row that stays anyway.
+
+    So hundreds of moved messages fit in a user's small history. Should the row be dropped later
+    for lack of weight, an undo still gives the message its label back.
+    """
+    return old.with_row(SAME_ROW) if old and new and old.row and old.row == new.row else old
 
 
 class Transaction:
@@ -88,7 +88,7 @@ class Transaction:
         state, changes = self.state, []
         for entry in entries:
             state.messages[entry.label] += sign
-            state.row_bytes += sign * len(entry.row or b"")
+            state.row_bytes += sign * entry.size
             changes += state.method.changes(entry, sign)
         self._writer.add(changes)
         if self._changes is not None:
@@ -103,7 +103,7 @@ class Transaction:
 
     def _note_old(self, old: Entry, keeps_row: bool) -> None:
         """Note for the history what an entry was, before this transaction first touched it."""
-        earlier = self._earlier.setdefault(old.digest, _copy(old, old.row and SAME_ROW))
+        earlier = self._earlier.setdefault(old.digest, old.with_row(old.row and SAME_ROW))
         if earlier and earlier.row == SAME_ROW and not keeps_row:
             earlier.row = old.row
 
@@ -157,11 +157,11 @@ class Transaction:
         """Weigh all the rows within a size, and store what that changed."""
         state = self.state
         olds = self.entries.kept(state)
-        kept = [_copy(old, old.row) for old in olds]
-        for entry in new:
-            state.messages[entry.label] += 1
+        kept = [old.with_row(old.row) for old in olds]
+        for label, side in enumerate(by_label(new)):
+            state.messages[label] += len(side)
         self._writer.replace(Table())  # frees the old table first
-        rows, room = kept + [e for e in new if e.row], size_limit - self.history.size()
+        rows, room = kept + having_rows(new), size_limit - self.history.size()
         self._take(weigh_within(rows, self.method, sum(state.messages), room), rows)
         changed = []
         for old, entry in zip(olds, kept, strict=True):
@@ -175,7 +175,7 @@ class Transaction:
 
     def _take(self, table: Table, entries: list[Entry]) -> None:
         """Start from the table of all the entries that may have rows."""
-        state, sizes = self.state, [len(entry.row) for entry in entries if entry.row]
+        state, sizes = self.state, row_sizes(having_rows(entries))
         state.unweighed, state.weighed, state.row_bytes = 0, len(sizes), sum(sizes)
         self._writer.replace(table)
         self._changes = None
@@ -227,27 +227,17 @@ class Transaction:
             counts[3 if not entry else 0 if not old else 1 if old.label != entry.label else 2] += 1
         return counts
 
-    def _for_history(self, old: Entry | None, new: Entry | None) -> Entry | None:
-        """An earlier entry as the history keeps it: over a base, without a row that stays anyway.
-
-        So hundreds of moved messages fit in a user's small history. Should the row be dropped
-        later for lack of weight, an undo still gives the message its label back.
-        """
-        if self.weigher and old and new and old.row and old.row == new.row:
-            return _copy(old, SAME_ROW)
-        return old
-
     def _steps(self) -> dict[int, bytes]:
         """What it takes to undo this commit, by kind of step."""
         requested, earlier = self._requested, self._earlier
-        changes = pack_step(
-            (d, entry_version(entry), self._for_history(earlier[d], entry))
-            for d, entry in requested.items()
-        )
-        effects = [(d, GONE, old) for d, old in earlier.items() if d not in requested]
+        olds = map(earlier.get, requested)
+        if self.weigher:
+            olds = map(_without_same_row, olds, requested.values())
+        changes = pack_step(zip(requested, requested.values(), olds, strict=True))
+        effects = [(d, None, old) for d, old in earlier.items() if d not in requested]
         steps = {CHANGES: changes, SIDE_EFFECTS: self._counters + pack_step(effects)}
         if len(requested) >= BULK:
-            lost = ((d, GONE, old) for d, _, old in effects if old and old.weight and old.row)
+            lost = ((d, None, old) for d, _, old in effects if old and old.weight and old.row)
             steps[LOST_ROWS] = pack_step(lost)
         return steps
 

@@ -9,6 +9,7 @@ from spamnb._errors import SpamnbError
 from spamnb._model.entry import Entry
 from spamnb._store.database import Database
 from spamnb._store.entries.backend import EntryTransaction
+from spamnb._store.entries.records import unpack_step
 from spamnb._store.history import (
     CHANGES,
     COUNTERS,
@@ -21,7 +22,6 @@ from spamnb._store.history import (
     Item,
     Origin,
     entry_version,
-    unpack_step,
     unpack_training,
 )
 from spamnb._store.transaction import Transaction

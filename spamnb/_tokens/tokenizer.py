@@ -10,8 +10,9 @@ if TYPE_CHECKING:
 
 # The readings: each distinct token of scheme 1; an id for each body word; the fields of scheme 2.
 SAMPLES, BODY_WORDS, WINDOWS = range(3)
-_SMALL_BYTES = 1 << 16  # a tokenizer that has read no larger message holds little memory
-_spare: dict[tuple[int, bool, bytes], Tokenizer] = {}
+_SMALL_BYTES = 1 << 17  # a tokenizer that has read no larger message holds little memory
+_MOST_SPARE = 4
+_spare: dict[tuple[int, bool, bytes], list[Tokenizer]] = {}
 
 
 def _tokenizer(reading: int, is_utf8: bool, authserv_id: bytes) -> Tokenizer:
@@ -32,18 +33,15 @@ def read_rows(
     With `is_utf8`, text without a transfer encoding is UTF-8 whatever charset it declares.
     `authserv_id` is that of the settings.
     """
-    return _tokenizer(reading, is_utf8, authserv_id).rows(messages)
-
-
-def read_row(
-    message: bytes, reading: int, is_utf8: bool, authserv_id: bytes
-) -> tuple[list[bytes], bytearray]:
-    """`read_rows` for one message. A daemon's next call finds the buffers already grown."""
-    way = reading, is_utf8, authserv_id
-    tokenizer = _spare.pop(way, None) or _tokenizer(*way)
-    found = tokenizer.rows([message])
-    if len(message) <= _SMALL_BYTES:
-        _spare[way] = tokenizer
+    way, messages = (reading, is_utf8, authserv_id), list(messages)
+    spare = _spare.setdefault(way, [])
+    try:
+        tokenizer = spare.pop()  # its buffers are grown already
+    except IndexError:
+        tokenizer = _tokenizer(*way)
+    found = tokenizer.rows(messages)
+    if len(spare) < _MOST_SPARE and max(map(len, messages), default=0) <= _SMALL_BYTES:
+        spare.append(tokenizer)
     return found
 
 

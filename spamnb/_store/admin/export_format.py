@@ -19,7 +19,8 @@ from spamnb._model.method import Method
 from spamnb._model.registry import NAMES, find_method
 from spamnb._model.verdict import LABELS
 from spamnb._store.directory import encode_name
-from spamnb._store.entries.checksums import MAX_TIME, MAX_WEIGHT, StoredState, checksum
+from spamnb._store.entries.checksums import StoredState, checksum
+from spamnb._store.entries.records import MAX_TIME, MAX_WEIGHT
 
 VERSION = 3
 MAX_LINE = 16_000_000  # characters

@@ -11,9 +11,11 @@ from collections import namedtuple
 from contextlib import contextmanager
 
 from spamnb._errors import Damaged
+from spamnb._model.entry import row_sizes
 from spamnb._model.verdict import HAM, SPAM
 from spamnb._store.entries import checksums
-from spamnb._store.entries.checksums import StoredState, entry_record, read_entry, row_checksum
+from spamnb._store.entries.checksums import StoredState
+from spamnb._store.entries.records import entry_checksum, entry_record, read_entry, row_records
 from spamnb._store.entries.schema import MESSAGES, TableSchema
 
 TYPE_CHECKING = False
@@ -215,9 +217,9 @@ class EntryTransaction(ABC):
     def labels(self, tokenizer: int) -> dict[bytes, int]:
         """The label of each message that this tokenizer, or a later one, has read."""
         found = {}
-        stored, checksum = self.run(f"SELECT {_FIELDS} FROM messages"), checksums.entry_checksum
+        stored = self.run(f"SELECT {_FIELDS} FROM messages")
         for digest, label, weight, time, read_by, parts, size, own in stored:
-            if checksum(digest, label, weight, time, read_by, parts, size) != own:
+            if entry_checksum(digest, label, weight, time, read_by, parts, size) != own:
                 raise Damaged("an entry fails its checksum")
             if read_by >= tokenizer:
                 found[digest] = label
@@ -226,7 +228,7 @@ class EntryTransaction(ABC):
     def kept(self, state: StoredState | None = None) -> list[Entry]:
         """The entries that have their rows. Their `state` shows whether some are lost."""
         kept = list(self._entries(f"{self.joined} WHERE size <> 0"))
-        if state and state.row_bytes != sum(len(entry.row or b"") for entry in kept):
+        if state and state.row_bytes != sum(row_sizes(kept)):
             raise Damaged("it has lost entries")
         return kept
 
@@ -247,8 +249,7 @@ class EntryTransaction(ABC):
     def add(self, entries: list[Entry]) -> None:
         """Store new entries, with their rows."""
         self.insert("messages", list(map(entry_record, entries)))
-        kept = [(e.digest, row_checksum(e.digest, e.label, e.row), e.row) for e in entries if e.row]
-        self.insert("rows", kept)
+        self.insert("rows", row_records(entries))
 
     def update(self, entries: list[Entry]) -> None:
         """Store the entries' weights and parts, and drop the rows that they have lost."""

@@ -1,4 +1,4 @@
-"""Entries and the state as every store keeps them: in fields, under a checksum.
+"""The state and the other records as every store keeps them: in fields, under a checksum.
 
 A store notices damage to its own structure, but not to what it holds.
 """
@@ -6,13 +6,12 @@ A store notices damage to its own structure, but not to what it holds.
 from __future__ import annotations
 
 from struct import Struct
-from struct import error as StructError
 from zlib import crc32
 
 from spamnb._errors import Damaged
-from spamnb._model.entry import Entry
 from spamnb._model.registry import find_method
 from spamnb._model.state import State
+from spamnb._store.entries.records import MAX_TIME
 from spamnb._store.entries.schema import STATE, TableSchema
 
 TYPE_CHECKING = False
@@ -20,9 +19,6 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-MAX_WEIGHT = 2**31 - 1
-MAX_TIME = 2**37  # seconds since 1970; within the years that Python's dates can hold
-_ENTRY = Struct("<qqdqqq")  # label, weight, time, tokenizer, parts, size of the row
 _NUMBER = {int: Struct("<q").pack, float: Struct("<d").pack}
 
 
@@ -58,43 +54,6 @@ def verified(table: TableSchema, stored: Sequence[Any], what: str) -> Any:
     if len(stored) != len(table.types) or checksum(*stored[:-1]) != stored[-1]:
         raise Damaged(f"{what} fails its checksum")
     return table.record(*stored)
-
-
-def entry_checksum(digest: bytes, *numbers: float) -> int:
-    """The checksum of an entry's digest and numbers."""
-    try:
-        return crc32(digest + _ENTRY.pack(*numbers))
-    except (StructError, TypeError):
-        raise Damaged("an entry is malformed") from None
-
-
-def row_checksum(digest: bytes, label: int, row: bytes) -> int:
-    """The checksum of a row, tied to its message and label."""
-    return crc32(row, crc32(digest + bytes([label])))
-
-
-def entry_record(entry: Entry) -> tuple[Any, ...]:
-    """An entry as a record of the table `messages`."""
-    size = len(entry.row or b"")
-    numbers = entry.label, entry.weight, entry.time, entry.tokenizer, entry.window_mask, size
-    return entry.digest, *numbers, entry_checksum(entry.digest, *numbers)
-
-
-def read_entry(record: Sequence[Any]) -> Entry:
-    """The entry in an `entry_record` that is followed by its row's checksum and its row."""
-    digest, label, weight, time, tokenizer, parts, size, own, of_row, row = record
-    if own != entry_checksum(digest, label, weight, time, tokenizer, parts, size):
-        raise Damaged("an entry fails its checksum")
-    if not (
-        label in (0, 1) and 0 <= weight <= (MAX_WEIGHT if size else 0) and 0 <= time <= MAX_TIME
-    ):
-        raise Damaged("an entry is malformed")
-    if row is None:
-        if size:
-            raise Damaged("an entry has lost its row")
-    elif type(row) is not bytes or len(row) != size or of_row != row_checksum(digest, label, row):
-        raise Damaged("a row fails its checksum")
-    return Entry(digest, label, weight, time, tokenizer, row, parts)
 
 
 def state_record(state: StoredState) -> tuple[Any, ...]:

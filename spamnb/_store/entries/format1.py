@@ -6,7 +6,8 @@ It has token scheme 1, no history, and checksums on the rows alone.
 from sqlite3 import Connection
 from typing import Any
 
-from spamnb._store.entries.checksums import checksum, entry_checksum
+from spamnb._store.entries.checksums import checksum
+from spamnb._store.entries.records import entry_checksum
 
 _STATE = "id, generation, method, 1, ham, spam, trained, unweighed, weighed, row_bytes, NULL"
 _VIEWS = {

@@ -47,11 +47,12 @@ class SqliteBackend(Backend):
             directory.database, directory.corrupt, durable=self.durable, timeout=timeout
         ) as connection:
             run = connection.execute
-            run("PRAGMA cache_spill = OFF")  # or a long transaction would shut readers out
             is_new = write and not os.path.exists(directory.snapshot)
             if is_new and run("PRAGMA page_count").fetchone() == (0,):
                 run(f"PRAGMA page_size = {_USERS_PAGE if directory.site else _PAGE}")
                 run("PRAGMA auto_vacuum = FULL")  # so that pruning frees space
+            else:
+                run("PRAGMA cache_spill = OFF")  # or a long transaction would shut readers out
             run("PRAGMA temp_store = MEMORY")
             run("PRAGMA secure_delete = ON")  # what is forgotten leaves the file
             run("BEGIN IMMEDIATE" if write else "BEGIN")

@@ -216,7 +216,11 @@ def unpack_table(
                 window.file = source
             else:
                 window.data = span(<uint8_t*>view.buf + offset, <uint8_t*>view.buf + end)
-            sound = read_blocks(window, bits, table, NULL if row is None else &wanted)
+            if row is not None:  # too quick to be worth waiting for the GIL afterwards
+                sound = read_blocks(window, bits, table, &wanted)
+            else:
+                with nogil:
+                    sound = read_blocks(window, bits, table, NULL)
     finally:
         PyBuffer_Release(&view)
     if not sound:

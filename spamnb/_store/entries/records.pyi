@@ -1,0 +1,19 @@
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from spamnb._model.entry import Entry
+
+MAX_WEIGHT: int
+MAX_TIME: int
+GONE: tuple[int, float]
+
+def entry_checksum(
+    digest: bytes, label: int, weight: int, time: float, tokenizer: int, parts: int, size: int
+) -> int: ...
+def entry_record(entry: Entry) -> tuple[Any, ...]: ...
+def row_records(entries: Iterable[Entry]) -> list[tuple[bytes, int, bytes]]: ...
+def read_entry(record: Sequence[Any]) -> Entry: ...
+def pack_step(messages: Iterable[tuple[bytes, Entry | None, Entry | None]]) -> bytes: ...
+def unpack_step(
+    data: bytes, start: int = 0
+) -> list[tuple[bytes, tuple[int, float], Entry | None]]: ...
