@@ -10,6 +10,7 @@ cdef struct Terms:  # what the log-odds of every row share
 
 
 cdef Terms ballasted_terms(Table table, Table base, double unit) noexcept nogil
+cdef void expect_row(const Terms* terms, Row row) noexcept nogil
 cdef double add_log_odds(
     const Terms* terms, Row row, size_t start, size_t end, double result
 ) noexcept nogil

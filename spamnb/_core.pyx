@@ -10,7 +10,9 @@ from libc.stdint cimport uint32_t
 
 from spamnb._base.batch cimport Batch
 from spamnb._base.bytes cimport reserve
-from spamnb._counts.table cimport STRETCH, Row, Slot, Slots, Table, as_row, find_slots, stretch_of
+from spamnb._counts.table cimport (
+    STRETCH, Row, Slot, Slots, Table, as_row, expect, expect_stretch, find_slots, stretch_of,
+)
 
 cdef extern from "_counts/by_class.h" nogil:
     ctypedef double ByClass  # two numbers, one for each class; arithmetic works on both at once
@@ -72,9 +74,12 @@ cdef Terms ballasted_terms(Table table, Table base, double unit) noexcept nogil:
 
 
 cdef inline double add_stretch(
-    const Terms* terms, Row ids, double result, size_t* known, bint is_plain
+    const Terms* terms, Row ids, const uint32_t* later, double result, size_t* known, bint is_plain
 ) noexcept nogil:
-    """Add the numerators, sixteen to a logarithm, and count the `known` tokens."""
+    """Add the numerators, sixteen to a logarithm, and count the `known` tokens.
+
+    Meanwhile the slots of as many `later` ids are fetched.
+    """
     cdef ByClass scales = by_class(terms.scales[0], terms.scales[1]), counts, product
     cdef bint has_base = not is_plain and terms.base.data != NULL
     cdef Slot* own[STRETCH]
@@ -86,8 +91,10 @@ cdef inline double add_stretch(
     for group in range(0, ids.size, 16):
         product = by_class(1, 1)
         for i in range(group, min(group + 16, ids.size)):
+            expect(terms.slots, later[i])
             counts = counts_by_class(own[i].counts)
             if has_base:
+                expect(terms.base, later[i])
                 counts += counts_by_class(base[i].counts)
             if not is_plain:
                 known[0] += of_class(counts, 0) + of_class(counts, 1) != 0
@@ -96,24 +103,37 @@ cdef inline double add_stretch(
     return result
 
 
+cdef void expect_row(const Terms* terms, Row row) noexcept nogil:
+    """Fetch the slots of a row's first ids."""
+    expect_stretch(terms.slots, stretch_of(row, 0, row.size))
+    if terms.base.data:
+        expect_stretch(terms.base, stretch_of(row, 0, row.size))
+
+
 cdef double add_log_odds(
     const Terms* terms, Row row, size_t start, size_t end, double result
 ) noexcept nogil:
-    """Add what a part of the row gives class 1 in `classifyNB`, minus what it gives class 0."""
+    """Add what a part of the row gives class 1 in `classifyNB`, minus what it gives class 0.
+
+    It is quickest if the parts come in order, after `expect_row`.
+    """
     cdef size_t known = 0
     cdef Row ids
+    cdef const uint32_t* later
     while start < end:
         ids = stretch_of(row, start, end)
+        later = row.ids + min(start + STRETCH, row.size - ids.size)
         start += ids.size
         if terms.base.data or terms.denominators:
-            result = add_stretch(terms, ids, result, &known, False)
+            result = add_stretch(terms, ids, later, result, &known, False)
         else:  # compiled apart, and so shorter
-            result = add_stretch(terms, ids, result, &known, True)
+            result = add_stretch(terms, ids, later, result, &known, True)
     return result + known * terms.denominators
 
 
 cdef double row_log_odds(Table table, Row row, bint balanced) noexcept nogil:
     cdef Terms terms = shared_terms(table, balanced)
+    expect_row(&terms, row)
     return add_log_odds(&terms, row, 0, row.size, terms.prior)
 
 

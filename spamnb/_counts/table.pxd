@@ -6,7 +6,6 @@ cdef extern from *:
     void prefetch "__builtin_prefetch" (const void*) noexcept nogil
 
 cdef enum:
-    AHEAD = 48  # tokens of a row whose slots are fetched before it is read
     STRETCH = 256  # tokens whose slots are found together
 
 
@@ -69,31 +68,33 @@ cdef inline void expect(Slots slots, uint32_t id) noexcept nogil:
     prefetch(<const char*>home(slots, id) + 2 * sizeof(Slot) - 1)
 
 
-cdef inline void expect_row(Slots slots, Row row) noexcept nogil:
-    cdef size_t i
-    for i in range(min(<size_t>AHEAD, row.size)):
-        expect(slots, row.ids[i])
-
-
 cdef inline Row stretch_of(Row row, size_t start, size_t end) noexcept nogil:
     """As many ids from `start` toward `end` as `find_slots` takes."""
+    start = min(start, end)
     return Row(row.ids + start, min(end - start, <size_t>STRETCH))
 
 
+cdef inline void expect_stretch(Slots slots, Row stretch) noexcept nogil:
+    cdef size_t i
+    for i in range(stretch.size):
+        expect(slots, stretch.ids[i])
+
+
 cdef inline void find_slots(Slots slots, Row stretch, Slot** found) noexcept nogil:
-    """`find_slot` for each id of a stretch.
+    """`find_slot` for each id of a stretch, which `expect_stretch` should have had a while ago.
 
     All probe in step, and those that collide are listed for the next step. So no branch depends
     on a slot: the processor would guess it wrong so often that scoring took twice as long.
     """
     cdef uint32_t colliding[STRETCH]
     cdef size_t count = 0, before, i, j
+    cdef Slot* slot
+    cdef uint32_t id
     for i in range(stretch.size):
-        found[i] = home(slots, stretch.ids[i])
-        expect(slots, stretch.ids[i])
-    for i in range(stretch.size):
+        id = stretch.ids[i]
+        found[i] = slot = home(slots, id)
         colliding[count] = i
-        count += is_taken(found[i], stretch.ids[i])
+        count += is_taken(slot, id)
     while count:
         before, count = count, 0
         for j in range(before):

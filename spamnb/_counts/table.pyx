@@ -17,16 +17,20 @@ from spamnb._base.layout cimport ALL_ROWS
 cdef extern from *:
     """
     #include <sys/mman.h>
+    static void fill_with_huge_pages(void* start, size_t size) {
     #ifdef MADV_HUGEPAGE
-    #define prefer_huge_pages(start, size) madvise(start, size, MADV_HUGEPAGE)
-    #else
-    #define prefer_huge_pages(start, size)
+        madvise(start, size, MADV_HUGEPAGE);
     #endif
+    #ifdef MADV_POPULATE_WRITE  /* or a page that is read first would be mapped twice */
+        madvise(start, size, MADV_POPULATE_WRITE);
+    #endif
+    }
     """
-    void prefer_huge_pages(void* start, size_t size) noexcept nogil
+    void fill_with_huge_pages(void* start, size_t size) noexcept nogil
 
 cdef enum:
     LARGE = 1 << 21  # tokens; a larger table is packed tighter, to save memory
+    HUGE_PAGE = 1 << 21  # bytes
     FEW_SLOTS = 1 << 13  # so many come from the heap, where their pages are mapped already
 
 cdef int64_t MOST_COUNT = UINT32_MAX
@@ -40,12 +44,14 @@ cdef int allocate(Slots* slots, size_t size) except -1 nogil:
             out_of_memory()
         slots[0] = Slots(<Slot*>data, size)
         return 0
+    if size * sizeof(Slot) > HUGE_PAGE:  # Linux aligns only a whole number of them
+        size = (size * sizeof(Slot) + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE // sizeof(Slot)
     data = mmap(
         NULL, size * sizeof(Slot), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0
     )
     if data == MAP_FAILED:
         out_of_memory()
-    prefer_huge_pages(data, size * sizeof(Slot))
+    fill_with_huge_pages(data, size * sizeof(Slot))
     slots[0] = Slots(<Slot*>data, size)
     return 0
 
@@ -89,6 +95,7 @@ cdef class Table:
         while start < row.size:
             ids = stretch_of(row, start, row.size)
             start += ids.size
+            expect_stretch(self.slots, ids)
             find_slots(self.slots, ids, found)
             for i in range(ids.size):
                 slot = probe(self.slots, found[i], ids.ids[i])  # another may just have taken it
@@ -127,6 +134,7 @@ cdef class Table:
         while start < tokens.size:
             ids = stretch_of(tokens, start, tokens.size)
             start += ids.size
+            expect_stretch(self.slots, ids)
             find_slots(self.slots, ids, found)
             for i in range(ids.size):
                 slot = find_slot(part.slots, ids.ids[i])

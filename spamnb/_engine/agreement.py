@@ -11,7 +11,7 @@ from spamnb._engine.learn import LabelledRow, learn
 from spamnb._model.entry import new_entries
 from spamnb._model.likeness import are_alike, sketch, sketch_ids
 from spamnb._model.row import sender_and_list
-from spamnb._model.verdict import HAM, LABELS, SPAM, decide
+from spamnb._model.verdict import HAM, LABELS, SPAM, Thresholds
 from spamnb._store.database import Database
 from spamnb._store.directory import decode_name
 from spamnb._store.entries.backend import EntryTransaction
@@ -109,7 +109,7 @@ class Agreement:
 
     def _verdict(self, row: bytes) -> tuple[str, float]:
         """The label and the score that the site's training gives a row."""
-        verdict = self._site.read(lambda at: decide(*at.judge(row), False, at.state, self._cost))
+        verdict = self._site.read(lambda at: Thresholds(at.state, self._cost).decide(at.judge(row)))
         return verdict.label, verdict.score
 
     def _add(

@@ -11,9 +11,9 @@ from spamnb._message.raw import MAX_BYTES, as_bytes
 from spamnb._message.sender import read_sender
 from spamnb._model.registry import DEFAULT, NEWEST
 from spamnb._model.verdict import (
+    Thresholds,
     Verdict,
     Withheld,
-    decide,
     too_little_training,
     withhold,
 )
@@ -214,16 +214,26 @@ class Engine:
             if way not in read:
                 read[way] = read_rows([message], reading, is_utf8, server)
             (row,), (cut,) = read[way]
-            verdict = verdict_of(message, cut, snapshot.judge(row), state, settings)
-            return verdict, state.method.cut_off(settings.cost)
+            thresholds = Thresholds(state, settings.cost)
+            verdict = verdict_of(message, cut, snapshot.judge(row), thresholds, settings)
+            return verdict, thresholds.cut_off
 
         return self.read(judge)
 
-    def classifier(self) -> BatchClassifier:
-        """Judges lists of messages, mostly without the GIL. A long job sees a single model."""
+    def classifier(self, for_many: bool = False) -> BatchClassifier:
+        """Judges lists of messages, mostly without the GIL. A long job sees a single model.
+
+        If it is `for_many`, that is loaded from now on, on another core.
+        """
         settings, lock = self.settings(), allocate_lock()
         model: list[tuple[Judge, State]] = []
-        one_by_one = COLD_READS
+        one_by_one = 0 if for_many else COLD_READS
+
+        def load() -> tuple[Judge, State]:
+            with lock:
+                if not model:
+                    model.append(self.read(lambda found, _: (_judge_of(found), found.state)))
+            return model[0]
 
         def classify(messages: list[bytes], is_utf8: bool = False) -> list[Verdict]:
             nonlocal one_by_one
@@ -231,13 +241,19 @@ class Engine:
                 one_by_one -= len(messages)
                 if one_by_one >= 0:
                     return [self.judge(message, is_utf8)[0] for message in messages]
-                if not model:
-                    model.append(self.read(lambda found, _: (_judge_of(found), found.state)))
-            judge, state = model[0]
+            judge, state = load()
             rows, cuts = read_rows(messages, state.method.reading, is_utf8, settings.authserv_id)
-            judged = zip(messages, cuts, judge(rows), strict=True)
-            return [verdict_of(*message, state, settings) for message in judged]
+            thresholds = Thresholds(state, settings.cost)
+            return [
+                verdict_of(message, cut, judged, thresholds, settings)
+                for message, cut, judged in zip(messages, cuts, judge(rows), strict=True)
+            ]
 
+        if for_many:
+            from spamnb._base.batches import in_background
+
+            self.state()  # so that a damaged snapshot is mended here, and once
+            in_background(load)  # should it fail, `classify` tries again and raises
         return classify
 
     def known(self) -> dict[bytes, int]:
@@ -349,10 +365,10 @@ def _judge_of(snapshot: Snapshot) -> Judge:
 
 
 def verdict_of(
-    message: bytes, cut: int, judged: Judged, state: State, settings: Settings
+    message: bytes, cut: int, judged: Judged, thresholds: Thresholds, settings: Settings
 ) -> Verdict:
     """Turn a message's scores into its verdict, by the cost and the sender lists."""
-    verdict = decide(*judged, bool(cut) or len(message) > MAX_BYTES, state, settings.cost)
+    verdict = thresholds.decide(judged, cut != 0 or len(message) > MAX_BYTES)
     if isinstance(judged, Withheld):
         has_failed = read_sender(message, settings.authserv_id).proof == "failed"
         withhold(verdict, "the sender's standing", "dmarc-fail" if has_failed else "other-origin")

@@ -13,7 +13,7 @@ from spamnb._message.raw import as_bytes
 from spamnb._model.method import Method
 from spamnb._model.personal import Layers, Personal
 from spamnb._model.row import split_row
-from spamnb._model.verdict import Verdict
+from spamnb._model.verdict import Thresholds, Verdict
 from spamnb._model.weighted import Weighted
 from spamnb._store.snapshot.file import Snapshot
 from spamnb._tokens.tokenizer import read_names, read_rows
@@ -186,7 +186,8 @@ def take_apart(engine: Engine, raw: Mail) -> tuple[Explanation, ScoreBreakdown |
             prior, details = _plain_fields(method, table, row, *named)
             tokens = [token for field in details for token in field.tokens]
         tokens.sort(key=lambda token: -abs(token.log_odds))
-        verdict = verdict_of(message, cut, method.judge(table, [row])[0], state, settings)
+        judged, thresholds = method.judge(table, [row])[0], Thresholds(state, settings.cost)
+        verdict = verdict_of(message, cut, judged, thresholds, settings)
         return Explanation(verdict, prior, tuple(tokens)), details
 
     return engine.read(read)

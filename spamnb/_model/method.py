@@ -75,8 +75,8 @@ class Method:
         """The score that spam must pass, once enough is known."""
         raise NotImplementedError
 
-    def raised_cut_off(self, cost: float, messages: Sequence[int], caution: float) -> float:
-        """The score that spam must pass, given the `messages` known and the `caution` of a row."""
+    def raised_cut_off(self, cost: float, messages: Sequence[int]) -> float:
+        """The score that spam must pass, given the `messages` known. A row's caution is added."""
         raise NotImplementedError
 
     def weigh(self, entries: list[Entry]) -> Table:

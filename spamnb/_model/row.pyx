@@ -10,7 +10,7 @@ from spamnb._base.layout cimport (
     TAG_SHIFT, TEXT_MAIL, UNSEEN_WORDS_TAG, UNTAGGED, WINDOWS, WITNESSES, WORDS_TAG, first_revision,
     use_of,
 )
-from spamnb._counts.table cimport Row, as_row, prefetch
+from spamnb._counts.table cimport Row, as_row
 
 from spamnb._errors import Damaged
 
@@ -22,7 +22,6 @@ cdef extern from "<wchar.h>" nogil:
     const wchar_t* wmemchr(const wchar_t* start, wchar_t wanted, size_t count)
 
 cdef enum:
-    FETCHED_IDS = 2048  # of a stored row, which is seldom in a cache
     HEAD_IDS = 512  # enough for most heads
 
 FIELD_NAMES = (
@@ -97,12 +96,6 @@ cdef bint find_untagged(Row row, Fields* fields) noexcept nogil:
     fields.revision, fields.windows = UNTAGGED, (count - WINDOWS) // 2
     fields.displayed = fields.windows if displayed < 0 else displayed
     return start == row.size and count >= WINDOWS and (count - WINDOWS) % 2 == 0
-
-
-cdef inline void expect_ids(Row row, size_t count) noexcept nogil:
-    cdef size_t i
-    for i in range(0, min(row.size, count), 16):
-        prefetch(row.ids + i)
 
 
 cdef int find_fields(Row row, Fields* fields) except -1 nogil:

@@ -10,8 +10,8 @@ from spamnb._base.layout cimport (
     LIST_IDENTITY, REPLY_PAGE, SCORED, SUBJECT, SUBJECT_GRAMS, TEXT_MAIL, WINDOWS, WITNESSES,
     use_of,
 )
-from spamnb._core cimport Terms, add_log_odds, ballasted_terms
-from spamnb._counts.table cimport Row, Table, as_row, expect_row, find_slot
+from spamnb._core cimport Terms, add_log_odds, ballasted_terms, expect_row
+from spamnb._counts.table cimport Row, Table, as_row, find_slot
 from spamnb._model.row cimport Fields, field, find_fields, kind_of_row
 
 from spamnb._model.row import FIELD_NAMES, KIND_NAMES
@@ -89,7 +89,7 @@ cdef class Scorer:
         cdef Row claims
         cdef double odds
         cdef int i
-        expect_row(terms.slots, fields.row)
+        expect_row(&terms, fields.row)
         for i in range(WINDOWS + 2 * fields.windows):
             if use_of(i) != SCORED:
                 score.sums[i] = score.z[i] = 0

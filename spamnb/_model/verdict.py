@@ -5,6 +5,10 @@ from __future__ import annotations
 from spamnb._model.score import logistic
 from spamnb._model.state import State
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from spamnb._model.method import Judged
+
 HAM, SPAM = 0, 1  # the labels
 LABELS = ("ham", "spam")  # their names
 LEAST_MESSAGES = 10  # of each class
@@ -86,23 +90,30 @@ def withhold(verdict: Verdict, what: str, why: str) -> None:
     verdict.withheld, verdict.reason = why, f"{verdict.reason}; {note}" if verdict.reason else note
 
 
-def decide(
-    log_odds: float, score: float, caution: float, cut_short: bool, state: State, cost: float
-) -> Verdict:
-    verdict, method = Verdict(), state.method
-    verdict.log_odds, verdict.score, verdict.probability = log_odds, score, logistic(score)
-    verdict.cut_short = cut_short
-    verdict.cause = verdict.reason = verdict.withheld = None
-    is_trained = min(state.messages) >= LEAST_MESSAGES
-    verdict.cut_off = method.raised_cut_off(cost, state.messages, caution) if is_trained else _NEVER
-    if not is_trained:
-        overrule(verdict, "unsure", "untrained", *state.messages)
-    elif score <= 0:
-        verdict.label = "ham"
-    elif score <= method.cut_off(cost):
-        verdict.label = "unsure"
-    elif score <= verdict.cut_off:
-        overrule(verdict, "unsure", "doubtful")
-    else:
-        verdict.label = "spam"
-    return verdict
+class Thresholds:
+    """What turns scores into verdicts, for one state of the training and one cost."""
+
+    def __init__(self, state: State, cost: float) -> None:
+        self.cut_off, self._messages = state.method.cut_off(cost), state.messages
+        self._is_trained = min(state.messages) >= LEAST_MESSAGES
+        self._raised = (
+            state.method.raised_cut_off(cost, state.messages) if self._is_trained else _NEVER
+        )
+
+    def decide(self, judged: Judged, cut_short: bool = False) -> Verdict:
+        verdict = Verdict()
+        verdict.log_odds, score, caution = judged
+        verdict.score, verdict.probability = score, logistic(score)
+        verdict.cut_off, verdict.cut_short = self._raised + caution, cut_short
+        verdict.cause = verdict.reason = verdict.withheld = None
+        if not self._is_trained:
+            overrule(verdict, "unsure", "untrained", *self._messages)
+        elif score <= 0:
+            verdict.label = "ham"
+        elif score <= self.cut_off:
+            verdict.label = "unsure"
+        elif score <= verdict.cut_off:
+            overrule(verdict, "unsure", "doubtful")
+        else:
+            verdict.label = "spam"
+        return verdict

@@ -120,10 +120,10 @@ class Weighted(Method):
     def cut_off(self, cost: float) -> float:
         return natural_log(cost)
 
-    def raised_cut_off(self, cost: float, messages: Sequence[int], caution: float) -> float:
+    def raised_cut_off(self, cost: float, messages: Sequence[int]) -> float:
         ham, spam = messages
         factor: float = self.even_factor + self.ratio_factor * natural_log(spam / ham)
-        return max(factor, 1) * self.cut_off(cost) + caution
+        return max(factor, 1) * self.cut_off(cost)
 
     def start_table(self, entries: list[Entry], base: Table | None = None) -> Table:
         """Take the weight off each entry, choose its fields, and return a table of the counters."""

@@ -234,7 +234,7 @@ def test_written_points_agree_with_the_verdict_at_any_score(db, monkeypatch, met
     spamnb("train", "--method", method, CORPUS / "ham", CORPUS / "spam")
     engine, labels, last = Engine(db, cost=cost), set(), -100
     for odds in sorted([-1e6, 1e-9, 1e6, *(step / 8 for step in range(-80, 800))]):
-        verdict = verdict_module.decide(odds, odds, 0.5, False, engine.state(), cost)
+        verdict = verdict_module.Thresholds(engine.state(), cost).decide((odds, odds, 0.5))
         monkeypatch.setattr("spamnb._engine.engine.verdict_of", lambda *_, given=verdict: given)
         points = float(re.search(r"score=(\S+)", VerdictHeaders(engine, HAM).fields()[-1])[1])
         assert (points > 5) == (points >= 5) == (verdict.label == "spam")

@@ -46,7 +46,7 @@ class Textbook(Method):
     def cut_off(self, cost: float) -> float:
         return 0.0
 
-    def raised_cut_off(self, cost: float, messages: Sequence[int], caution: float) -> float:
+    def raised_cut_off(self, cost: float, messages: Sequence[int]) -> float:
         return 0.0
 
     def weigh(self, entries: list[Entry]) -> Table:
@@ -86,7 +86,7 @@ class Scheme1(Textbook):
     def cut_off(self, cost: float) -> float:
         return natural_log(cost)
 
-    def raised_cut_off(self, cost: float, messages: Sequence[int], caution: float) -> float:
+    def raised_cut_off(self, cost: float, messages: Sequence[int]) -> float:
         ham, spam = messages
         early: float = self.early_factor * (spam / (ham + spam)) ** 2 / ham**0.5
         return max(self.least_factor + early, 1) * self.cut_off(cost)

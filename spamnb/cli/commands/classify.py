@@ -61,10 +61,10 @@ def _json_writer() -> Callable[[MessageRef, Verdict], str]:
 
 
 def run(args: Namespace) -> int:
+    engine, skips, on_terminal = options.open_engine(args), Skips(), os.isatty(1)
+    classify = engine.classifier(for_many=any(map(os.path.isdir, args.paths[:1])))
     listed = list_paths(args, judging=True)
-    engine, skips = options.open_engine(args), Skips()
     engine.require_database()
-    classify, on_terminal = engine.classifier(), os.isatty(1)
     work: Callable[[list[bytes]], list[Any]] = classify
     line = _json_writer() if args.json else _plain_line
     table = None
