@@ -3,7 +3,11 @@ from libc.stdint cimport int64_t, uint32_t, uint64_t
 from spamnb._base.bytes cimport Span
 
 cdef extern from *:
-    void prefetch "__builtin_prefetch" (const void*) noexcept nogil
+    """
+    /* GCC drops each call of a function that only prefetches, unless it has such a side effect. */
+    #define prefetch(address) do { __builtin_prefetch(address); __asm__ volatile(""); } while (0)
+    """
+    void prefetch(const void* address) noexcept nogil
 
 cdef enum:
     STRETCH = 256  # tokens whose slots are found together

@@ -14,12 +14,21 @@ from spamnb._base.bytes cimport (
 from spamnb._message.unicode cimport LETTER, WHOLE_WORD, read_kind
 
 cdef extern from *:
-    """
-    #define GOLDEN 0x9E3779B97F4A7C15ULL
-    """
-    const uint64_t GOLDEN
     int lowest_bit "__builtin_ctzll" (uint64_t) noexcept nogil
     int count_bits "__builtin_popcountll" (uint64_t) noexcept nogil
+
+cdef extern from "avx512.h" nogil:
+    const uint64_t GOLDEN, ID_FACTOR
+    const uint32_t GRAM_FACTOR
+    bint has_avx512()
+    int split_wide(
+        const uint8_t* text, uint32_t size, uint32_t* done, uint32_t* edges, int count, int most
+    )
+    void hash_wide(
+        const uint8_t* text, const void* words, size_t count, uint64_t seed, uint32_t* ids,
+        uint32_t* pairs,
+    )
+    size_t grams_wide(const uint8_t* text, size_t count, uint64_t seed, uint32_t* ids)
 
 cdef extern from "../_message/sixteen.h" nogil:
     uint64_t not_ascii(const uint8_t* p)
@@ -28,6 +37,16 @@ cdef extern from "../_message/sixteen.h" nogil:
 
 cdef enum:
     BLOCK = 63  # bytes of text that are looked at together: a bit for each, and one for the end
+
+
+cdef bint is_wide = has_avx512()
+
+
+def use_avx512(bint wanted):
+    """Let a test choose the loops. Return whether those for AVX-512 are now in use."""
+    global is_wide
+    is_wide = wanted and has_avx512()
+    return is_wide
 
 
 cdef void release(Tokens* tokens) noexcept nogil:
@@ -39,7 +58,7 @@ cdef void release(Tokens* tokens) noexcept nogil:
 
 cdef inline uint32_t to_id(uint64_t hash) noexcept nogil:
     """Never 0, which marks an empty slot in the tables."""
-    return max(((hash ^ hash >> 32) * 0xD6E8FEB86659FD93ULL) >> 32, 1ULL)
+    return max(((hash ^ hash >> 32) * ID_FACTOR) >> 32, 1ULL)
 
 
 cdef inline uint64_t seed_of(Span kind) noexcept nogil:
@@ -113,6 +132,10 @@ cdef int split(Span text, uint32_t* edges, int limit) except -1 nogil:
     cdef uint32_t i = 0, size = length(text), run
     cdef int count = 0, kind  # the count is odd inside a word
     while i < size and count < 2 * limit:
+        if is_wide and size - i > 64 and text.start[i] < 128:
+            count = split_wide(text.start, size, &i, edges, count, 2 * limit)
+            if i == size or count >= 2 * limit:
+                break
         if text.start[i] < 128:
             run = scan_ascii(text.start + i, min(size - i, <uint32_t>BLOCK), &bits)
             bits = (bits ^ (bits << 1 | count & 1)) & ((1ULL << run) - 1)
@@ -161,27 +184,35 @@ cdef int find_words(Tokens* tokens, int limit) except -1 nogil:
     return split(contents(&tokens.text), edges, limit)
 
 
+cdef inline void hash_words(
+    const uint8_t* text, const Word* words, size_t count, uint64_t seed, uint32_t* ids
+) noexcept nogil:
+    """Write the ids of one or more words, and after them those of their pairs."""
+    cdef uint64_t hash = hash_word(text + words[0].start, words[0].end - words[0].start), before
+    cdef size_t i
+    for i in range(1, count):
+        ids[i - 1], before = to_id(seed + hash), seed + (hash ^ hash >> 29)
+        hash = hash_word(text + words[i].start, words[i].end - words[i].start)
+        ids[count + i - 1] = to_id(before + 3 * hash)
+    ids[count - 1] = to_id(seed + hash)
+
+
 cdef int add_found(Tokens* tokens, Span kind, int start, int count, bint pairs) except -1 nogil:
     """Add `count` of the words that were found, and their pairs if asked."""
     cdef const uint8_t* copy = tokens.text.data
     cdef const Word* words = <const Word*>tokens.words.data + start
-    cdef int pair_count = count - 1 if pairs and count else 0
+    cdef int pair_count = count - 1 if pairs and count else 0, i
     cdef uint32_t* ids = <uint32_t*>reserve(&tokens.ids, 8 * count)
-    cdef uint64_t seed = tokens.salt + seed_of(kind), hash, before
-    cdef uint32_t* pair_ids = ids + count
-    cdef size_t last = count - 1, i
-    if count:
-        hash = hash_word(copy + words[0].start, words[0].end - words[0].start)
-        for i in range(last):
-            ids[i], before = to_id(seed + hash), seed + (hash ^ hash >> 29)
-            hash = hash_word(copy + words[i + 1].start, words[i + 1].end - words[i + 1].start)
-            pair_ids[i] = to_id(before + 3 * hash)
-        ids[last] = to_id(seed + hash)
+    cdef uint64_t seed = tokens.salt + seed_of(kind)
+    if is_wide and count > 3:
+        hash_wide(copy, words, count, seed, ids, ids + count)
+    elif count:
+        hash_words(copy, words, count, seed, ids)
     tokens.ids.size += 4 * (count + pair_count)
     if tokens.named:
-        for i in range(<size_t>count):
+        for i in range(count):
             add_name(tokens, kind, spelling(copy, &words[i]), literal(""))
-        for i in range(<size_t>pair_count):
+        for i in range(pair_count):
             add_name(tokens, kind, spelling(copy, &words[i]), spelling(copy, &words[i + 1]))
     return count
 
@@ -213,24 +244,38 @@ cdef inline bint note_gram(const uint8_t* p, uint32_t* to) noexcept nogil:
     """Copy the gram, and return whether it is one of the chosen quarter."""
     cdef uint32_t gram = four_bytes(p)
     to[0] = gram
-    return gram * <uint32_t>0x9E3779B1U < 1U << 30
+    return gram * GRAM_FACTOR < 1U << 30
+
+
+cdef inline size_t choose_grams(
+    const uint8_t* text, size_t count, uint64_t seed, uint32_t* ids
+) noexcept nogil:
+    """Write the ids of the chosen quarter of `count` grams, and return their number."""
+    cdef size_t kept = 0, i, j
+    for i in range(0, count // 8 * 8, 8):  # in eights, which the compiler unrolls
+        for j in range(8):
+            kept += note_gram(text + i + j, ids + kept)
+    for i in range(count // 8 * 8, count):
+        kept += note_gram(text + i, ids + kept)
+    for i in range(kept):
+        ids[i] = to_id(seed + ids[i])
+    return kept
 
 
 cdef int add_some_grams(Tokens* tokens, Span kind, Span text) except -1 nogil:
-    """A quarter of all 4-grams, the same in any text. All get names, to spell the text."""
+    """A quarter of all 4-grams, the same in any text. All get names, to spell the text.
+
+    The text is a part of the one that `find_words` has had.
+    """
     if tokens.named:
         return add_grams(tokens, kind, text)
     cdef uint64_t seed = tokens.salt + GOLDEN
-    cdef size_t count = max(length(text), <size_t>3) - 3, kept = 0, i, j
-    cdef uint32_t* ids = <uint32_t*>reserve(&tokens.ids, 4 * count)
-    for i in range(0, count // 8 * 8, 8):  # in eights, which the compiler unrolls
-        for j in range(8):
-            kept += note_gram(text.start + i + j, ids + kept)
-    for i in range(count // 8 * 8, count):
-        kept += note_gram(text.start + i, ids + kept)
-    for i in range(kept):
-        ids[i] = to_id(seed + ids[i])
-    tokens.ids.size += 4 * kept
+    cdef size_t count = max(length(text), <size_t>3) - 3
+    cdef uint32_t* ids = <uint32_t*>reserve(&tokens.ids, 4 * (count + 16))
+    if is_wide:
+        tokens.ids.size += 4 * grams_wide(text.start, count, seed, ids)
+    else:
+        tokens.ids.size += 4 * choose_grams(text.start, count, seed, ids)
     return 0
 
 
