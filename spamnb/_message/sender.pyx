@@ -5,7 +5,7 @@ A sender writes whatever fields it likes, but the receiving side puts its own ab
 
 cimport cython
 from libc.stdint cimport uint8_t, uint64_t
-from libc.string cimport memcmp, memcpy, memset, strchr
+from libc.string cimport memcmp, memcpy, memset, strlen
 
 from spamnb._base.bytes cimport (
     Span, borrow, equals, find, first, hex_digit, is_space, length, literal, lower, one_of, search,

@@ -60,7 +60,12 @@ cdef inline Span unmasked(const Mailboxes* field, Span part) noexcept nogil:
 
 
 cdef inline const uint8_t* find_any(Span text, const char* wanted) noexcept nogil:
-    while text.start < text.end and not strchr(wanted, text.start[0]):
+    """The first NUL or one of the `wanted` signs, which come before `@` in ASCII; or the end."""
+    cdef uint64_t signs = 1
+    cdef size_t i
+    for i in range(strlen(wanted)):
+        signs |= 1ULL << wanted[i]
+    while text.start < text.end and not (text.start[0] < 64 and signs >> text.start[0] & 1):
         text.start += 1
     return text.start
 

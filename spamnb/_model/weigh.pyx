@@ -9,7 +9,9 @@ from spamnb._base.bytes cimport Span, borrow, reserve
 from spamnb._base.layout cimport SCORED, WINDOWS, use_of
 from spamnb._counts.table cimport Table, as_row
 from spamnb._model.entry cimport Entry
-from spamnb._model.row cimport REVISION_SHIFT, Fields, field, find_fields, is_counted, unpack_fields
+from spamnb._model.row cimport (
+    FETCHED_IDS, REVISION_SHIFT, Fields, expect_ids, field, find_fields, is_counted, unpack_fields,
+)
 from spamnb._model.score cimport Score, Scorer
 
 from spamnb._base.batches import in_parts
@@ -137,6 +139,7 @@ cdef class Weigher:
             for i in range(start, end):
                 if weighings[i].weight or weighings[i].margin < self.safe_margin:
                     find_fields(as_row(batch.inputs[i]), &fields)
+                    expect_next(batch, i)
                     self.step(&fields, &weighings[i], number)
         return 0
 
@@ -163,6 +166,7 @@ cdef class Weigher:
             cdef Py_ssize_t i
             with nogil:
                 for i in range(start, end):
+                    expect_next(batch, i)
                     self.screen(batch.inputs[i], &weighings[i])
 
         while start < batch.count:
@@ -175,6 +179,11 @@ cdef class Weigher:
             self.take_pass(batch, 0, batch.count, number)
         for i, entry in enumerate(entries):
             entry.weight, entry.window_mask = weighings[i].weight, weighings[i].mask
+
+
+cdef inline void expect_next(Batch batch, Py_ssize_t i) noexcept nogil:
+    if i + 1 < batch.count:
+        expect_ids(as_row(batch.inputs[i + 1]), FETCHED_IDS)
 
 
 cdef inline bint is_wrong(const Score* score, const Weighing* weighing) noexcept nogil:

@@ -130,7 +130,7 @@ class Weighted(Method):
         from spamnb._model.revisions import share_fields
 
         share_fields(entries, base)
-        table = Table(min(100 * len(entries), 100_000))
+        table = Table(min(100 * len(entries), 170_000))
         for entry in entries:
             entry.weight = 0
         self.count_rows(table, entries, 1)
