@@ -73,13 +73,13 @@ def load(port: int, work: list[Case], total: int, at_once: int) -> tuple[float, 
 
 def main() -> int:
     parser = mail_parser(__doc__)
-    parser.add_argument("--messages", type=int, default=10_000, help="for each row")
+    parser.add_argument("--messages", type=int, default=6000, help="for each round")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as db:
         paths = train(db, options.ham, options.spam)
         with Filter(db) as spam_filter:
             work = [case(path.read_bytes(), spam_filter) for path in paths]
-        bulk = bulk_seconds(db, options.ham, options.spam) / len(paths)
+        bulk = partial(bulk_seconds, db, [options.ham, options.spam], len(paths))
         return not print_table("milter", db, partial(load, work=work), options.messages, bulk)
 
 

@@ -28,6 +28,7 @@ from spamnb import Filter
 CORPUS = Path(__file__).resolve().parent.parent / "corpus"
 SPAMNB = [sys.executable, "-m", "spamnb"]
 MOST_TIMES_BULK = 3  # a message's processor time, over that in `classify` on a folder
+ROUNDS = 5
 SAMPLE = 500  # messages that go through spamc and bogofilter
 Case = tuple[bytes, bytes]  # a request, and how its reply begins
 
@@ -99,35 +100,43 @@ def load(port: int, work: list[Case], total: int, at_once: int) -> tuple[float, 
     return rate, sorted(times)[len(times) * 99 // 100], total - right
 
 
-def bulk_seconds(db: str, *sources: Path) -> float:
-    """The processor time of `classify` on the sources: the median of five runs."""
-    times = []
-    for _ in range(5):
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        command = [*SPAMNB, "classify", "--db", db, *sources]
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        times.append(sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before)
-    return statistics.median(times)
+def bulk_seconds(db: str, sources: list[Path], messages: int) -> float:
+    """The processor time that one run of `classify` on the sources spends on a message."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    command = [*SPAMNB, "classify", "--db", db, *sources]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before) / messages
 
 
 def print_table(
-    name: str, db: str, send: Callable[..., tuple[float, float, int]], total: int, bulk: float
+    name: str,
+    db: str,
+    send: Callable[..., tuple[float, float, int]],
+    total: int,
+    bulk: Callable[[], float],
 ) -> bool:
-    """Load a daemon. Return whether it made no error, and kept to its processor time on 8."""
+    """Load a daemon. Return whether it made no error, and kept to its processor time on 8.
+
+    Each row has several rounds, in turn with `classify`, since a machine's speed may drift.
+    """
     print("| workers | connections | messages a second | 99% within | processor time | errors |")
     print("| ---: | ---: | ---: | ---: | ---: | ---: |")
     cores, is_met = len(os.sched_getaffinity(0)), True
     for workers, at_once in (cores, 1), (1, 8), (cores, 8), (cores, 200):
         with running(name, db, "--listen", "127.0.0.1:0", f"--jobs={workers}") as (pid, port):
             send(int(port), total=500, at_once=8)  # so that each worker has loaded the table
-            before = processor_seconds(pid)
-            rate, slowest, errors = send(int(port), total=total, at_once=at_once)
-            each = (processor_seconds(pid) - before) / total
-        used = f"{each * 1e6:.0f} µs, {each / bulk:.1f} times `classify`"
+            rounds, errors = [], 0
+            for _ in range(ROUNDS):
+                before = processor_seconds(pid)
+                rate, slowest, wrong = send(int(port), total=total, at_once=at_once)
+                each, errors = (processor_seconds(pid) - before) / total, errors + wrong
+                rounds.append((rate, slowest, each, each / bulk()))
+        rate, slowest, each, times = map(statistics.median, zip(*rounds, strict=True))
+        used = f"{each * 1e6:.0f} µs, {times:.1f} times `classify`"
         print(
             f"| {workers} | {at_once} | {rate:,.0f} | {slowest * 1e3:.1f} ms | {used} | {errors} |"
         )
-        is_met &= not errors and (at_once != 8 or each / bulk <= MOST_TIMES_BULK)
+        is_met &= not errors and (at_once != 8 or times <= MOST_TIMES_BULK)
     if not is_met:
         print(f"missed: no errors, and {MOST_TIMES_BULK} times `classify`", file=sys.stderr)
     return is_met
@@ -176,13 +185,13 @@ def spamc_wins(db: str, ham: Path, spam: Path, paths: list[Path]) -> bool:
 
 def main() -> int:
     parser = mail_parser(__doc__)
-    parser.add_argument("--checks", type=int, default=20_000, help="for each row")
+    parser.add_argument("--checks", type=int, default=6000, help="for each round")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as db:
         paths = train(db, options.ham, options.spam)
         work = cases(db, paths)
-        bulk = bulk_seconds(db, options.ham, options.spam) / len(paths)
+        bulk = partial(bulk_seconds, db, [options.ham, options.spam], len(paths))
         is_met = print_table("serve", db, partial(load, work=work), options.checks, bulk)
         is_quicker = spamc_wins(db, options.ham, options.spam, paths)
 

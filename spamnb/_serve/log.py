@@ -6,7 +6,11 @@ from spamnb._message.headers import field_texts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from spamnb._model.verdict import Verdict
+
+    Facts = Mapping[str, str | None]
 
 _LONGEST = 200  # characters of a value, before they are escaped
 _PLAIN = frozenset(map(chr, range(33, 127))) - frozenset('"\\=')
@@ -21,25 +25,27 @@ def _escaped(text: str) -> str:
     return "".join(chr(byte) if chr(byte) in _PLAIN else f"\\x{byte:02x}" for byte in raw)
 
 
-def log_line(event: str, message: bytes, seconds: float, **facts: str | float | None) -> str:
+def log_line(event: str, message: bytes, seconds: float, facts: Facts, outcome: str = "") -> str:
     """Such as `verdict user=ann label=spam score=6.89 id=<1@example.org> ms=0.2`.
 
-    A fact that is None or empty is left out. Of the message, only its Message-ID is used.
+    A fact that is None or empty is left out. The `outcome` follows them as it is. Of the message,
+    only its Message-ID is used.
     """
-    facts["id"] = next(iter(field_texts(message, b"message-id", False)), None)
-    words = [event]
     for name, fact in facts.items():
-        if isinstance(fact, float):
-            words.append(f"{name}={fact:z.2f}")
-        elif fact is not None and fact != "":
-            words.append(f"{name}={_escaped(str(fact))}")
-    return f"{' '.join(words)} ms={seconds * 1000:.1f}"
+        if fact:
+            event += f" {name}={_escaped(fact)}"
+    ids = field_texts(message, b"message-id", False)
+    identity = f" id={_escaped(ids[0])}" if ids and ids[0] else ""
+    return f"{event}{outcome}{identity} ms={seconds * 1000:.1f}"
 
 
-def verdict_line(verdict: Verdict, message: bytes, seconds: float, **facts: str | None) -> str:
-    why = {"reason": verdict.cause, "withheld": verdict.withheld}
-    label, score = verdict.label, verdict.score
-    return log_line("verdict", message, seconds, **facts, label=label, score=score, **why)
+def verdict_line(verdict: Verdict, message: bytes, seconds: float, facts: Facts) -> str:
+    outcome = f" label={verdict.label} score={verdict.score:z.2f}"
+    if verdict.cause:
+        outcome += f" reason={verdict.cause}"
+    if verdict.withheld:
+        outcome += f" withheld={verdict.withheld}"
+    return log_line("verdict", message, seconds, facts, outcome)
 
 
 def to_syslog(line: str) -> None:

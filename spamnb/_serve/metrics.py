@@ -48,7 +48,7 @@ class Metrics:
         self._sums.add(_PLACES[event, bisect_left(_SECONDS, seconds)])
         self._sums.add(_PLACES[event, ""], seconds)
 
-    def _total(self, key: object) -> float:
+    def total(self, key: object) -> float:
         return self._sums.total(_PLACES[key])
 
     def serve(self, address: Address, gauges: Gauges) -> Address:
@@ -74,15 +74,15 @@ class Metrics:
         for event, (text, labels) in _TIMED.items():
             counter = core.CounterMetricFamily(f"spamnb_{event}s", text, labels=["label"])
             for label in labels:
-                counter.add_metric([label], self._total((event, label)))
+                counter.add_metric([label], self.total((event, label)))
             yield counter
-            counts = accumulate(self._total((event, bucket)) for bucket in _BUCKETS)
+            counts = accumulate(self.total((event, bucket)) for bucket in _BUCKETS)
             buckets = list(zip([*map(str, _SECONDS), "+Inf"], counts, strict=True))
             name, text = f"spamnb_{event}_seconds", "Time from a whole request to its answer"
-            yield core.HistogramMetricFamily(name, text, buckets, self._total((event, "")))
+            yield core.HistogramMetricFamily(name, text, buckets, self.total((event, "")))
         for name, text in _COUNTERS.items():
-            yield core.CounterMetricFamily(f"spamnb_{name}", text, self._total(name))
-        gauges = {"connections": ("Clients that are connected", self._total("connections"))}
+            yield core.CounterMetricFamily(f"spamnb_{name}", text, self.total(name))
+        gauges = {"connections": ("Clients that are connected", self.total("connections"))}
         for name, (text, value) in (gauges | self._gauges()).items():
             yield core.GaugeMetricFamily(f"spamnb_{name}", text, value)
         yield from self._process_metrics()

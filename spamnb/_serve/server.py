@@ -82,9 +82,12 @@ class Server:
         client = Connection(self._loop, accepted, self._limits, isinstance(peer, tuple))
         self._service.metrics.count("connections")
         self._loop.start(client, self._serve(client))
-        if descriptor in self._loop.tasks and len(self._clients) >= min(2, self._max_connections):
-            # This also puts it last in line, so that lasting connections spread over the workers.
-            self._set_accepting(len(self._clients) < self._max_connections)
+        if descriptor in self._loop.tasks:
+            count, everyones = len(self._clients), self._service.metrics.total("connections")
+            if count >= self._max_connections:
+                self._set_accepting(False)
+            elif count > 1 and count * self._workers.count > everyones:
+                self._set_accepting(True)  # go last in line, so that connections spread evenly
         return True
 
     async def _serve(self, client: Connection) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from time import monotonic
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from spamnb._config.user_names import normal_name
 from spamnb._engine.engine import Engine, RowCache
@@ -18,6 +18,9 @@ from spamnb._serve.log_writer import LogWriter
 from spamnb._serve.metrics import Metrics
 from spamnb._serve.queues import WorkQueue
 from spamnb._serve.spool import Spool
+
+if TYPE_CHECKING:
+    from spamnb._serve.log import Facts
 
 Result = TypeVar("Result")
 _USERS_AT_ONCE = 4  # for each kind of work: each database takes open files and memory
@@ -127,12 +130,12 @@ class Service:
     ) -> None:
         event, name = ("forget", None) if label is None else ("learn", LABELS[label])
         facts = {"peer": peer, "user": user, "label": name, "outcome": outcome}
-        self.log.add(log_line(event, message, monotonic() - began, **facts))
+        self.log.add(log_line(event, message, monotonic() - began, facts))
 
-    def judged(self, verdict: Verdict, message: bytes, began: float, **facts: str | None) -> None:
+    def judged(self, verdict: Verdict, message: bytes, began: float, facts: Facts) -> None:
         """Log and count a verdict."""
         seconds = monotonic() - began
-        self.log.add(verdict_line(verdict, message, seconds, **facts))
+        self.log.add(verdict_line(verdict, message, seconds, facts))
         self.metrics.time("verdict", verdict.label, seconds)
         if facts.get("action") == "reject":
             self.metrics.count("rejections")

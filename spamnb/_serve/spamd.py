@@ -185,7 +185,7 @@ class Spamd:
         except Exception as error:
             event = "unlearned" if request.verb == "TELL" else "unjudged"
             facts = {"peer": client.peer_account(), "user": request.user}
-            line = log_line(event, message[:SMALL], monotonic() - began, **facts)
+            line = log_line(event, message[:SMALL], monotonic() - began, facts)
             self._service.failed(f"{request.verb} failed: {describe(error)}", line)
             return _error_reply(error)
 
@@ -198,7 +198,9 @@ class Spamd:
         verdict, reply = await service.run(
             client, len(message), user, lambda: self._judge(request, message)
         )
-        service.judged(verdict, message[:SMALL], began, peer=client.peer_account(), user=user)
+        service.judged(
+            verdict, message[:SMALL], began, {"peer": client.peer_account(), "user": user}
+        )
         if client.held > SMALL:  # the reply takes the request's place
             client.release(keep=len(reply))
         return reply

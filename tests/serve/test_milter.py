@@ -13,7 +13,7 @@ from programs import require
 from support import HAM, SPAM, spamnb
 
 from spamnb import Filter
-from spamnb._serve.milter import MAX_FORGED
+from spamnb._serve.packets import MAX_FORGED
 
 pytestmark = pytest.mark.slow
 FORGED = b"X-Spam-Flag: NO\nx-spam-FLAG: NO\nX-Spam-Score: -9\n\tor less\nX-Spamnb: ham\n"

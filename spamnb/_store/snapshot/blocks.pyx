@@ -90,33 +90,37 @@ cdef int write_blocks(Table table, int bits, uint32_t* places, Buffer* out) exce
     return 0
 
 
-cdef int see(Window* window, size_t start, size_t end, Span* seen) except -1 nogil:
+cdef int move(Window* window, size_t start, size_t end) except -1 nogil:
+    """Read the file from `start` on. False if it does not reach `end`."""
+    cdef size_t size = min(max(end - start, window.ahead), window.size - start)
+    cdef uint8_t* to = reserve(&window.buffer, size + 1)
+    cdef ssize_t got = pread(window.file, to, size, window.offset + start)
+    if got < <ssize_t>(end - start):
+        return False
+    window.start, window.data = start, span(to, to + got)
+    return True
+
+
+cdef inline int see(Window* window, size_t start, size_t end, Span* seen) except -1 nogil:
     """False if these bytes are not there."""
-    cdef size_t size
-    cdef ssize_t got
-    cdef uint8_t* to
     if not start <= end <= window.size:
         return False
     if start < window.start or end > window.start + length(window.data):
-        size = min(max(end - start, window.ahead), window.size - start)
-        to = reserve(&window.buffer, size + 1)
-        got = pread(window.file, to, size, window.offset + start)
-        if got < <ssize_t>(end - start):
+        if not move(window, start, end):
             return False
-        window.start, window.data = start, span(to, to + got)
     seen.start = window.data.start + (start - window.start)
     seen.end = seen.start + (end - start)
     return True
 
 
 cdef int read_block(
-    Window* index, Window* blocks, uint32_t number, int bits, Table table, const uint64_t* sieve
+    Window* index, Window* blocks, uint32_t number, int bits, Table table, const uint64_t* sieve,
+    bint grow,
 ) except -1 nogil:
     """Copy a block's counts into `table`. False if damaged.
 
-    With a `sieve`, only those of its own tokens: it has a bit for each, by the low 16 of its id.
+    The `sieve` has a bit for each wanted token, by the low 16 of its id.
     """
-    cdef bint grow = sieve == NULL
     cdef Span entry, data
     cdef Slot token
     cdef Slot* slot
@@ -132,9 +136,12 @@ cdef int read_block(
     while length(data) >= low + 2:
         token.id = number << (32 - bits) | get_32(data.start) & ((<uint32_t>1 << 8 * low) - 1)
         data.start += low
-        if not (take_varint(&data, &token.counts[0]) and take_varint(&data, &token.counts[1])):
+        if data.start[0] | data.start[1] < 128:  # as most are
+            token.counts[0], token.counts[1] = data.start[0], data.start[1]
+            data.start += 2
+        elif not (take_varint(&data, &token.counts[0]) and take_varint(&data, &token.counts[1])):
             return False
-        if grow or sieve[token.id // 64 % 1024] >> token.id % 64 & 1:
+        if sieve[token.id // 64 % 1024] >> token.id % 64 & 1:
             slot = find_slot(table.slots, token.id)
             if token.id and (grow or slot.id):
                 table.used += slot.id == 0
@@ -172,8 +179,9 @@ cdef int read_blocks(Window index, int bits, Table table, const Row* row) except
     cdef uint64_t sieve[1024]
     cdef uint32_t number
     cdef size_t i
+    cdef bint grow = not (row and table.used)
     memset(wanted, 0 if row else 255, sizeof(wanted))
-    memset(sieve, 0, sizeof(sieve))
+    memset(sieve, 0 if row else 255, sizeof(sieve))
     if row:
         for i in range(row.size):
             number = row.ids[i] >> (32 - bits)
@@ -181,12 +189,13 @@ cdef int read_blocks(Window index, int bits, Table table, const Row* row) except
             sieve[row.ids[i] // 64 % 1024] |= <uint64_t>1 << row.ids[i] % 64
         if index.size > SPARSE * row.size:
             blocks.ahead = 0
+    index.ahead = min(index.ahead, <size_t>8 << bits)
     try:
         for i in range(<size_t>1 << (bits - 6)):
             while wanted[i]:
                 number = 64 * i + lowest_bit(wanted[i])
                 wanted[i] &= wanted[i] - 1
-                if not read_block(&index, &blocks, number, bits, table, &sieve[0] if row else NULL):
+                if not read_block(&index, &blocks, number, bits, table, sieve, grow):
                     return False
         return True
     finally:
@@ -199,6 +208,7 @@ def unpack_table(
 ):
     """Fill `table` from the blocks that begin at `offset`: whole, or for the tokens of `row`.
 
+    For a row, a table that has tokens gets no others, and an empty one may get a few more.
     The `source` is bytes, or the descriptor of a file in which the blocks have this `end`.
     """
     assert 8 <= bits <= MOST_BITS

@@ -35,6 +35,7 @@ _STATE = Struct("<qqBQQqq")
 _CHANGE = Struct("<I?i")
 _LOG_BYTES = 384 * 1024  # every hook reads the whole log, so it is kept short
 _LOG_RECORDS = 256
+_UNREAD = State(0, -1, DEFAULT, 0, 0)
 COLD_READS = 16  # after this many messages, loading the whole table pays
 
 
@@ -109,6 +110,11 @@ class Snapshot:
         assert self._table is not None
         return self._table.copy() if row is None else self._table.part(row)
 
+    def _to_judge(self, row: bytes) -> Table:
+        """A table that has the row's counts, and must not be changed. Hold the lock."""
+        assert self._table is not None
+        return self._table
+
     def table(self, row: bytes | None = None) -> Table:
         """The caller's own copy: of the whole table, or of what bears on one row."""
         with self._lock:
@@ -117,8 +123,7 @@ class Snapshot:
     def judge(self, row: bytes) -> Judged:
         """Score a row: its log-odds, its score and the caution."""
         with self._lock:
-            table = self._table or self._read(row)
-            return self.state.method.judge(table, [row])[0]
+            return self.state.method.judge(self._to_judge(row), [row])[0]
 
 
 class SnapshotFile(Snapshot):
@@ -128,7 +133,7 @@ class SnapshotFile(Snapshot):
 
     def __init__(self, path: str, table: Table | None = None) -> None:
         """A `table` spares loading one: it is what was just written."""
-        super().__init__(State(0, -1, DEFAULT, 0, 0), table)
+        super().__init__(_UNREAD, table)
         self._file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
         status = os.fstat(self._file)
         self._inode: tuple[int, int] | None = status.st_dev, status.st_ino
@@ -139,7 +144,7 @@ class SnapshotFile(Snapshot):
             raise Damaged("the snapshot's header is damaged")
         magic, *self._sums, self._tokens, size = _HEADER.unpack(header)
         self._bits = index_bits(self._tokens) if magic == _MAGIC else 16
-        self._last = 0, self._header  # where the newest record begins, and how
+        self._last = 0, b""  # where the newest record begins, and how
         self._log_start: int = self._start + size
         self._end: int = self._log_start
         self._changes: list[Change] = []
@@ -157,7 +162,8 @@ class SnapshotFile(Snapshot):
             unread = status.st_size - self._end
             if (status.st_dev, status.st_ino) != self._inode or unread < 0:
                 return False
-            if os.pread(self._file, len(self._last[1]), self._last[0]) != self._last[1]:
+            place, last = self._last
+            if self._records and os.pread(self._file, len(last), place) != last:
                 return False  # it was overwritten in place
             size = min(unread, 2 * _LOG_BYTES)
             data, start = memoryview(os.pread(self._file, size, self._end) if size else b""), 0
@@ -189,16 +195,33 @@ class SnapshotFile(Snapshot):
 
     def _read(self, row: bytes | None) -> Table:
         """Copy the table or a part: from memory if it is loaded, or else from the file."""
-        self._reads += 1
-        if row is not None and self._table is None and self._reads > COLD_READS:
-            self._table = self._load(None)
-        return super()._read(row) if self._table else self._load(row)
+        if row is not None:
+            self._count_read()
+        if self._table:
+            return super()._read(row)
+        return self._load_all() if row is None else self._load(Table().part(row), row)
 
-    def _load(self, row: bytes | None) -> Table:
-        """Read the table or one row's part from the file, and apply the log."""
-        tokens = min(self._tokens, self._log_start // 4)
+    def _to_judge(self, row: bytes) -> Table:
+        """The table in memory, or else the row's part of the file."""
+        self._count_read()
+        if self._table:
+            return self._table
+        # The log is added to the tokens that a table has, and so needs all those of the row.
+        return self._load(Table().part(row) if self._changes else Table(len(row) // 6), row)
+
+    def _count_read(self) -> None:
+        """Load the table, once it has been asked for many rows."""
+        self._reads += 1
+        if self._reads > COLD_READS and self._table is None:
+            self._table = self._load_all()
+
+    def _load_all(self) -> Table:
+        """Read the whole table from the file."""
         logged = sum(len(change[0]) for change in self._changes) // 4
-        table = Table(tokens + logged) if row is None else Table().part(row)
+        return self._load(Table(min(self._tokens, self._log_start // 4) + logged), None)
+
+    def _load(self, table: Table, row: bytes | None) -> Table:
+        """Fill a table from the file, whole or for one row, and apply the log."""
         table.rows, table.totals = self._sums[:2], self._sums[2:]
         try:
             if os.pread(self._file, self._start, 0) != self._header:

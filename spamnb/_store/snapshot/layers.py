@@ -30,7 +30,7 @@ class Layered(Snapshot):
     def __init__(self, own: Snapshot, base: Snapshot) -> None:
         self._own, self._base = own, base
         upper, lower = own.state, base.state
-        ham, spam = map(sum, zip(upper.messages, lower.messages, strict=True))
+        ham, spam = upper.messages[0] + lower.messages[0], upper.messages[1] + lower.messages[1]
         self.state = State(upper.id, upper.generation + lower.generation, _PERSONAL, ham, spam)
 
     def table(self, row: bytes | None = None) -> Table:
@@ -41,8 +41,7 @@ class Layered(Snapshot):
         """Score a row by both tables."""
         own, base = self._own, self._base
         with own._lock, base._lock:  # in place of copies, which would take longer than the verdict
-            tables = own._table or own._read(row), base._table or base._read(row)
-            return _PERSONAL.judge_layers(*tables, [row])[0]
+            return _PERSONAL.judge_layers(own._to_judge(row), base._to_judge(row), [row])[0]
 
 
 def _require_fit(own: DatabaseDir, method: Method, base: DatabaseDir, lower: Method) -> None:

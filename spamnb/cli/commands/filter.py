@@ -50,11 +50,11 @@ def _fields(args: Namespace, message: IO[bytes]) -> list[str]:
     if args.syslog:
         from spamnb._serve.log import log_line, to_syslog, verdict_line
 
-        seconds, user = monotonic() - began, args.user
+        seconds, facts = monotonic() - began, {"user": args.user}
         if rating:
-            to_syslog(verdict_line(rating.verdict, raw, seconds, user=user))
+            to_syslog(verdict_line(rating.verdict, raw, seconds, facts))
         else:
-            to_syslog(log_line("unjudged", raw, seconds, user=user))
+            to_syslog(log_line("unjudged", raw, seconds, facts))
     return rating.fields(with_level=args.like_spamd) if rating else []
 
 

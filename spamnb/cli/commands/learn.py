@@ -73,7 +73,7 @@ class _Log:
                 "label": LABELS[label],
                 "outcome": self._training.outcome(digest),
             }
-            to_syslog(log_line("learn", self._headers[digest], seconds, **facts))
+            to_syslog(log_line("learn", self._headers[digest], seconds, facts))
 
 
 def _spool(args: Namespace) -> int:
