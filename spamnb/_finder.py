@@ -12,7 +12,7 @@ from _frozen_importlib_external import EXTENSION_SUFFIXES, ExtensionFileLoader, 
 
 COMPILED = {  # by package
     "spamnb": "_core",
-    "spamnb._base": "batch",
+    "spamnb._base": "batch stamps",
     "spamnb._counts": "dense table",
     "spamnb._mailbox": "files ref separators",
     "spamnb._message": (

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import stat
 
+from spamnb._base.stamps import file_stamp
 from spamnb._errors import SettingsError
 from spamnb._model.verdict import Verdict
 from spamnb._store.directory import DatabaseDir
@@ -107,9 +108,8 @@ class Settings:
         """These settings, or new ones if the file has changed since they were read."""
         path = self._directory.settings
         try:
-            status = os.stat(path)
-            stamp = status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
-        except (FileNotFoundError, NotADirectoryError):
+            stamp = file_stamp(path)
+        except NotADirectoryError:
             stamp = None
         except OSError as error:
             raise self._directory.failure(error) from None

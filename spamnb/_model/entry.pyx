@@ -21,6 +21,10 @@ cdef class Entry:
     def row(self, bytes row):
         self.packed, self.size, self.kind = row, 0 if row is None else len(row), 0
 
+    def __reduce__(self):
+        numbers = self.label, self.weight, self.time, self.tokenizer
+        return Entry, (self.digest, *numbers, self.packed, self.window_mask)
+
     def with_row(self, bytes row):
         """A copy that has this row."""
         return Entry(

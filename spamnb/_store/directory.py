@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import errno
 import os
 
+from spamnb._base.stamps import file_stamp
 from spamnb._errors import StoreError
 
 TYPE_CHECKING = False
@@ -97,8 +97,10 @@ class DatabaseDir:
 
     def failure(self, error: OSError) -> StoreError:
         """The error to raise for one of the operating system's."""
+        from errno import EROFS
+
         cure, code = "check the disk and its free space", os.EX_IOERR
-        if isinstance(error, PermissionError) or error.errno == errno.EROFS:
+        if isinstance(error, PermissionError) or error.errno == EROFS:
             cure, code = "run as its owner, or choose another with --db", os.EX_NOPERM
         elif isinstance(error, (NotADirectoryError, FileExistsError)):
             return StoreError(f"{self.path} is not a directory: --db names one", os.EX_CANTCREAT)
@@ -124,12 +126,10 @@ class DatabaseDir:
         It must not open the file: closing it would drop the locks of this process's SQLite.
         """
         try:
-            status = os.stat(self.database)
-        except FileNotFoundError:
-            return None
+            stamp = file_stamp(self.database)
         except OSError as error:
             raise self.failure(error) from None
-        return status.st_size, status.st_mtime_ns
+        return stamp and stamp[:2]
 
     def locked(
         self, timeout: float | None = None, durable: bool = True

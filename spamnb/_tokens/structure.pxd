@@ -7,6 +7,7 @@ cdef class Tokenizer(Reader):
     cdef Tokens tokens  # links and structure go here
     cdef Buffer names_seen  # if `named`, a line for each id that `tokenize` gave
     cdef Buffer seen
+    cdef readonly size_t most_read  # the bytes of its largest message
     cdef Span previous
     cdef bint named, has_structure
     cdef int link_words, markup_words, structure_words

@@ -1,5 +1,6 @@
 from collections.abc import Iterable
 
 class Tokenizer:
+    most_read: int
     def rows(self, messages: Iterable[bytes]) -> tuple[list[bytes], bytearray]: ...
     def names(self, raw: bytes) -> tuple[bytes, list[str]]: ...

@@ -110,6 +110,7 @@ cdef class Tokenizer(Reader):
             for i in range(batch.count):
                 self.tokenize(batch.inputs[i], &batch.out)
                 batch.ends[i], cut[i] = batch.out.size, self.cut_short
+                self.most_read = max(self.most_read, length(batch.inputs[i]))
         return batch.results(), cuts
 
     def names(self, bytes raw not None):

@@ -33,14 +33,14 @@ def read_rows(
     With `is_utf8`, text without a transfer encoding is UTF-8 whatever charset it declares.
     `authserv_id` is that of the settings.
     """
-    way, messages = (reading, is_utf8, authserv_id), list(messages)
+    way = reading, is_utf8, authserv_id
     spare = _spare.setdefault(way, [])
     try:
         tokenizer = spare.pop()  # its buffers are grown already
     except IndexError:
         tokenizer = _tokenizer(*way)
     found = tokenizer.rows(messages)
-    if len(spare) < _MOST_SPARE and max(map(len, messages), default=0) <= _SMALL_BYTES:
+    if len(spare) < _MOST_SPARE and tokenizer.most_read <= _SMALL_BYTES:
         spare.append(tokenizer)
     return found
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import HAM, SPAM, spamnb
 
 from spamnb import Filter, SettingsError
+from spamnb._base.stamps import file_stamp
 from spamnb._config.settings import MAX_FILE_BYTES, Settings, parse
 from spamnb._store.directory import DatabaseDir
 
@@ -126,8 +127,8 @@ def test_a_long_lived_filter_follows_the_file(trained):
 
 def test_an_unchanged_file_costs_one_stat(db, monkeypatch):
     write(db, "cost = 20")
-    settings, calls, stat = load(db), [], os.stat
-    monkeypatch.setattr(os, "stat", lambda path: calls.append(path) or stat(path))
+    settings, calls, stat = load(db), [], file_stamp
+    monkeypatch.setattr("spamnb._config.settings.file_stamp", lambda p: calls.append(p) or stat(p))
     unchanged = settings.current()
     monkeypatch.undo()
     assert unchanged is settings

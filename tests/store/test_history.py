@@ -28,7 +28,7 @@ def training(db):
     """All that decides the scores, now and after further learning."""
     with database(db).entries() as entries:
         state = entries.revision()
-        found = [[getattr(entry, name) for name in entry.__slots__] for entry in entries.every()]
+        found = [list(entry.__reduce__()[1]) for entry in entries.every()]
     return found, state.unweighed, state.weighed, state.row_bytes, sound(db), scores(db)
 
 

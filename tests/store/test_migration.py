@@ -34,7 +34,7 @@ def version(db):
 
 def entries(db):
     with database(db).entries() as found:
-        return {e.digest: [getattr(e, name) for name in e.__slots__] for e in found.every()}
+        return {e.digest: list(e.__reduce__()[1]) for e in found.every()}
 
 
 @pytest.mark.slow

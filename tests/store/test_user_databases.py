@@ -17,7 +17,7 @@ NAMES = ["ann", "../../x", "", ".", "a\0b", "\udcff", "'; DROP TABLE rows; --%s?
 
 def entries_of(user):
     with user.entries() as entries:
-        return [[getattr(entry, name) for name in entry.__slots__] for entry in entries.every()]
+        return [list(entry.__reduce__()[1]) for entry in entries.every()]
 
 
 def test_any_text_is_a_name_of_its_own(either, tmp_path):

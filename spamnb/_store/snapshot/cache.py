@@ -9,6 +9,7 @@ import os
 from _thread import _local
 
 from spamnb._base.forks import forks
+from spamnb._base.stamps import file_stamp
 from spamnb._counts.table import Table
 from spamnb._errors import Damaged, LockTimeout, StoreError, Unavailable, WouldWait
 from spamnb._model.registry import DEFAULT
@@ -172,10 +173,9 @@ class SnapshotCache:
 def looks_of(path: str) -> tuple[int, ...] | None:
     """What differs once a file has changed. None if it is missing."""
     try:
-        status = os.stat(path)
+        return file_stamp(path)
     except OSError:
         return None
-    return status.st_ino, status.st_size, status.st_ctime_ns
 
 
 def untrained() -> Snapshot:
