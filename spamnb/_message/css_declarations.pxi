@@ -8,8 +8,10 @@ cdef enum:  # properties
     OPACITY
     FILTER  # the opacity that it gives
     ZOOM  # a factor
-    LEFT  # pixels, as are the next four
-    TOP
+    TOP  # pixels, as are the next six; these four are AUTO if they say nothing
+    RIGHT
+    BOTTOM
+    LEFT
     MARGIN_LEFT
     MARGIN_TOP
     INDENT
@@ -35,14 +37,12 @@ cdef enum:  # properties
     OUTLINE
     MIN_HEIGHT
     PADDING
-    PROPERTIES  # at most 32: `Style.declared` has a bit for each
+    PROPERTIES  # at most 64: `Style.declared` has a bit for each
     # These set some of the above.
     FONT_SHORTHAND
     BACKGROUND_SHORTHAND
     MARGIN_SHORTHAND
     INSET_SHORTHAND
-    RIGHT
-    BOTTOM
 
 cdef enum:
     NONE, INLINE, INLINE_BLOCK, BLOCK, TABLE_PART
@@ -62,7 +62,7 @@ cdef enum:  # Of two declarations the one of higher rank holds, and else the lat
     INLINE_RANK = 1 << 29
     IMPORTANT_RANK = 1 << 30
 
-cdef double INHERIT = 1e100
+cdef double INHERIT = 1e100, AUTO = INHERIT  # either stands for no value of its own
 
 
 cdef struct Declaration:
@@ -222,6 +222,25 @@ cdef bint clips_away(Span word) noexcept nogil:
     return starts(word, "circle(") and count > 0 and edges[0] < TINY
 
 
+cdef int declare_sides(bint is_inset, Span rest, Buffer* out) except -1 nogil:
+    """The top, right, bottom and left. One that is not given is as its opposite, or as the top."""
+    cdef double sides[4]
+    cdef Span word
+    cdef int i
+    for i in range(4):
+        word = take_word(&rest)
+        if i and not length(word):
+            sides[i] = sides[max(i - 2, 0)]
+        elif not read_length(word, 10, &sides[i]):
+            sides[i] = AUTO if is_inset else 0
+        if is_inset:
+            declare(out, TOP + i, sides[i])
+    if not is_inset:
+        declare(out, MARGIN_TOP, sides[0])
+        declare(out, MARGIN_LEFT, sides[3])
+    return 0
+
+
 cdef int declare_value(int property, Span value, Buffer* out) except -1 nogil:
     """Append the declarations that a value makes: none, if browsers would refuse it."""
     cdef Span rest = value, word = take_word(&rest)
@@ -235,6 +254,8 @@ cdef int declare_value(int property, Span value, Buffer* out) except -1 nogil:
         property = BACKGROUND if property == BACKGROUND_SHORTHAND else property
         if property >= PROPERTIES:
             return 0
+        if TOP <= property <= LEFT and starts(word, "initial"):
+            return declare(out, property, AUTO)
         return declare(out, property, harmless(property) if one_of(word, "ini* var* ") else INHERIT)
     if property == COLOR or property == BACKGROUND:
         number = read_color(word)
@@ -261,18 +282,11 @@ cdef int declare_value(int property, Span value, Buffer* out) except -1 nogil:
     if property == BACKGROUND_SHORTHAND:
         return declare_background(value, out)
     if property == MARGIN_SHORTHAND or property == INSET_SHORTHAND:
-        for i in range(4):  # top, right, bottom, left; the left is the right unless it is given
-            if length(word) and i != 2 and not read_length(word, 10, &number):
-                number = 0
-            if i == 0:
-                declare(out, TOP if property == INSET_SHORTHAND else MARGIN_TOP, number)
-            word = take_word(&rest)
-        return declare(out, LEFT if property == INSET_SHORTHAND else MARGIN_LEFT, number)
-    if property == RIGHT or property == BOTTOM:
-        read_length(word, 10, &number)
-        return declare(out, LEFT if property == RIGHT else TOP, -number) if number else 0
-    if LEFT <= property <= INDENT:
-        return declare(out, property, number if read_length(word, 10, &number) else 0)
+        return declare_sides(property == INSET_SHORTHAND, value, out)
+    if TOP <= property <= INDENT:
+        if not read_length(word, 10, &number):
+            number = AUTO if property <= LEFT else 0
+        return declare(out, property, number)
     if property == ZOOM:  # browsers take 0 for 1
         if is_alone and read_length(word, 0.01, &number) and number >= 0:
             return declare(out, ZOOM, number if number else 1)

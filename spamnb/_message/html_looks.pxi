@@ -28,7 +28,7 @@ cdef struct Element:
 
 
 cdef struct Style:  # the declarations that hold for an element
-    uint32_t declared  # a bit for each property
+    uint64_t declared  # a bit for each property
     double values[<int>PROPERTIES]
     uint64_t ranks[<int>PROPERTIES]
 
@@ -44,7 +44,7 @@ cdef inline Element* element(Page* page, int number) noexcept nogil:
 
 cdef inline void set_value(Style* style, int property, double value, uint64_t rank) noexcept nogil:
     if not style.declared >> property & 1 or rank >= style.ranks[property]:
-        style.declared |= 1U << property
+        style.declared |= 1ULL << property
         style.values[property], style.ranks[property] = value, rank
 
 
@@ -262,8 +262,12 @@ cdef void apply_style(Element* here, const Style* style) noexcept nogil:
             look.color if background == CURRENT else background, look.background
         )
     if position != STATIC:
-        look.x += value_of(style, LEFT, 0)
-        look.y += value_of(style, TOP, 0)
+        # Of two opposite offsets, that of the side holds at which the parent's lines begin.
+        if look.is_right_to_left:
+            look.x -= value_of(style, RIGHT, -value_of(style, LEFT, 0))
+        else:
+            look.x += value_of(style, LEFT, -value_of(style, RIGHT, 0))
+        look.y += value_of(style, TOP, -value_of(style, BOTTOM, 0))
         look.is_gone |= value_of(style, Z_INDEX, 0) != 0
     if display != TABLE_PART or kind & TAG == TABLE:
         look.x += value_of(style, MARGIN_LEFT, 0)

@@ -97,6 +97,13 @@ max-width:0;overflow:clip
 position:absolute;left:-9999px
 position:fixed;top:-100em
 position:relative;right:200%
+position:relative;right:9999px;left:auto
+position:relative;left:initial;right:9999px
+position:relative;left:-9999px;right:1px
+position:relative;top:-9999px;bottom:-1px
+position:absolute;inset:auto 9999px auto auto
+position:absolute;inset:auto auto 9999px
+position:absolute;inset:0;left:-9999px
 margin-left:-200cm
 margin:0 0 0 -5000px
 text-indent:-9999px
@@ -182,6 +189,12 @@ zoom:8;font-size:2px
 position:absolute;inset:0
 position:relative;top:-10vh
 position:relative;left:50%;margin-left:-50vw
+position:relative;left:50%;right:50%;margin-left:-50vw;margin-right:-50vw
+position:relative;right:9999px;left:0
+position:relative;left:0;right:9999px
+position:relative;top:0;bottom:9999px
+position:relative;right:9999px;right:0
+position:relative;inset:0 9999px 9999px 0
 """.strip().splitlines()
 
 WAYS = {
@@ -432,3 +445,9 @@ def test_alternatives(parts, seen, unseen):
 )
 def test_flat_lines_as_newsletters_use_them(html):
     assert_shows(html)
+
+
+def test_in_lines_from_right_to_left_the_right_offset_holds():
+    html = "<div dir=rtl><p style='position:relative;{}'>secret</p></div>"
+    assert_hides(html.format("left:0;right:9999px"))
+    assert_shows(html.format("right:0;left:-9999px"))
