@@ -1,4 +1,4 @@
-"""Tell whether a file has changed. A daemon asks of three files for each message, or of six."""
+"""Tell whether a file has changed. Each verdict asks that of a database's three files."""
 
 from libc.errno cimport ENOENT, errno
 from libc.stdint cimport int64_t, uint64_t

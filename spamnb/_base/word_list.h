@@ -13,7 +13,8 @@ static inline int is_in_list(const uint8_t* text, size_t size, const char* words
     return 0;
 }
 
-/* Rule most texts out by their first byte and their size. The compiler works out the two sets. */
+/* Rule most texts out by their first byte and their size. For a constant list, the compiler works
+   out which of those its prefixes and its whole words have. */
 static inline __attribute__((always_inline)) int may_be_in_list(
     const uint8_t* text, size_t size, const char* words
 ) {

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from contextlib import AbstractContextManager
     from typing import Protocol, TypeVar
 
+    from spamnb._counts.table import Table
     from spamnb._engine.agreement import Agreement
     from spamnb._engine.training_run import Origin, TrainingRun
     from spamnb._message.raw import Mail
@@ -36,7 +37,6 @@ if TYPE_CHECKING:
     from spamnb._store.directory import DatabaseDir
     from spamnb._store.history import Item
 
-    Judge = Callable[[list[bytes]], list[Judged]]
     Result = TypeVar("Result")
 
     class BatchClassifier(Protocol):
@@ -220,20 +220,19 @@ class Engine:
 
         return self.read(judge)
 
-    def classifier(self, for_many: bool = False) -> BatchClassifier:
-        """Judges lists of messages, mostly without the GIL. A long job sees a single model.
+    def load_ahead(self) -> None:
+        """Start to load the table on another core, for a `classifier` that may soon need it."""
+        self._database.cache.load_ahead()
 
-        If it is `for_many`, that is loaded from now on, on another core.
-        """
+    def classifier(self) -> BatchClassifier:
+        """Judges lists of messages, mostly without the GIL. A long job sees a single model."""
         settings, lock = self.settings(), allocate_lock()
-        model: list[tuple[Judge, State]] = []
-        one_by_one = 0 if for_many else COLD_READS
+        model: list[tuple[Table, State]] = []
+        one_by_one = COLD_READS
 
-        def load() -> tuple[Judge, State]:
-            with lock:
-                if not model:
-                    model.append(self.read(lambda found, _: (_judge_of(found), found.state)))
-            return model[0]
+        def load(snapshot: Snapshot, _: Settings) -> tuple[Table, State]:
+            """A table of its own, so that threads need not take turns."""
+            return self._database.cache.whole_table(snapshot), snapshot.state
 
         def classify(messages: list[bytes], is_utf8: bool = False) -> list[Verdict]:
             nonlocal one_by_one
@@ -241,19 +240,16 @@ class Engine:
                 one_by_one -= len(messages)
                 if one_by_one >= 0:
                     return [self.judge(message, is_utf8)[0] for message in messages]
-            judge, state = load()
+                if not model:
+                    model.append(self.read(load))
+            table, state = model[0]
             rows, cuts = read_rows(messages, state.method.reading, is_utf8, settings.authserv_id)
-            thresholds = Thresholds(state, settings.cost)
+            scores, thresholds = state.method.judge(table, rows), Thresholds(state, settings.cost)
             return [
                 verdict_of(message, cut, judged, thresholds, settings)
-                for message, cut, judged in zip(messages, cuts, judge(rows), strict=True)
+                for message, cut, judged in zip(messages, cuts, scores, strict=True)
             ]
 
-        if for_many:
-            from spamnb._base.batches import in_background
-
-            self.state()  # so that a damaged snapshot is mended here, and once
-            in_background(load)  # should it fail, `classify` tries again and raises
         return classify
 
     def known(self) -> dict[bytes, int]:
@@ -356,12 +352,6 @@ class Engine:
     def history(self) -> list[Item]:
         """The changes to this engine's own training, the oldest first."""
         return self.database.history()
-
-
-def _judge_of(snapshot: Snapshot) -> Judge:
-    """What scores rows with a table of its own, so that threads need not take turns."""
-    method, table = snapshot.state.method, snapshot.table()
-    return lambda rows: method.judge(table, rows)
 
 
 def verdict_of(

@@ -60,7 +60,7 @@ cdef inline Span unmasked(const Mailboxes* field, Span part) noexcept nogil:
 
 
 cdef inline const uint8_t* find_any(Span text, const char* wanted) noexcept nogil:
-    """The first NUL or one of the `wanted` signs, which come before `@` in ASCII; or the end."""
+    """The first NUL or one of the `wanted` signs, or the end. They must be below 64."""
     cdef uint64_t signs = 1
     cdef size_t i
     for i in range(strlen(wanted)):

@@ -59,7 +59,7 @@ class Method:
         return table
 
     def count_rows(self, table: Table, entries: list[Entry], sign: int) -> None:
-        """Add entries to their counters, or with a `sign` of -1 take them off."""
+        """Add entries to their `counters`, if there are any. A `sign` of -1 takes them off."""
 
     def drop_rows(self, table: Table, entries: list[Entry]) -> None:
         """Make entries without weight merely known."""

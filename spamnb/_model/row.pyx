@@ -173,6 +173,7 @@ cpdef int revision_of(bytes packed) except -1:
     """The revision of the tokenizer that made a stored row. An empty row is never out of date."""
     cdef bytes native = unpack_fields(packed)
     cdef Row row = as_row(borrow(native))
+    # As in `find_tagged`: a mask has eight bits for it.
     return min(row.ids[1], 255U) if has_tags(row) else UNTAGGED if row.size else REVISION
 
 

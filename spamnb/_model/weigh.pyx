@@ -146,7 +146,8 @@ cdef class Weigher:
     def weigh(self, list entries not None):
         """Add new entries to the table, in passes, and set the weight and the windows of each.
 
-        A surprise in a class's first training is taken for a wrong label.
+        An entry that came after its class's first training is a correction, whose label is
+        believed. In that first training a surprise is taken for a wrong label.
 
         Where few rows get weight, the first pass goes in rounds: threads screen a round's rows by
         the table as it stands, and only those without a safe margin are then taken in turn.

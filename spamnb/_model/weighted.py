@@ -79,14 +79,14 @@ class Weighted(Method):
     even_factor = 1.48
     ratio_factor = 0.6
 
+    unpack = staticmethod(unpack_fields)
+    revision_of = staticmethod(revision_of)
+
     def pack(self, rows: Sequence[bytes]) -> list[bytes]:
         try:
             return [pack_fields(row) for row in rows]
         except Damaged:
             raise ValueError("this is no row of token scheme 2") from None
-
-    def unpack(self, packed: bytes) -> bytes:
-        return unpack_fields(packed)
 
     def counted(self, entry: Entry) -> bytes:
         row = self.unpack(entry.row or b"")
@@ -97,8 +97,6 @@ class Weighted(Method):
                 place = ids.find(unwanted, place + 1)
             return ids if place < 0 else ids[:place] + ids[place + 4 :]
         return ids
-
-    revision_of = staticmethod(revision_of)
 
     def counters(self, entries: list[Entry]) -> list[bytes]:
         from spamnb._model.revisions import counters_of

@@ -70,7 +70,8 @@ class Milter:
                         await client.send(replies)
                     if command == "Q":
                         return
-                    if command == "E" and mail:  # which it has, since E ends the header
+                    if command == "E":
+                        assert mail  # even an empty message has its blank line by now
                         await client.send(await self._finish(client, session, mail))
                     if command in "MEAK":  # from M on, a server that is stopping waits for the mail
                         mail = None

@@ -206,6 +206,7 @@ cdef class Session:
         return 0
 
     cdef int add_macros(self, uint8_t command, Span rest) except -1:
+        """A name of one letter may come with braces or without."""
         cdef Span name, value, login = literal("")
         while rest.start < rest.end:
             name, value = take_text(&rest), take_text(&rest)

@@ -83,7 +83,7 @@ AVX512 static void hash_wide(
         } while ((longer = _mm512_cmpgt_epu64_mask((__m512i)sizes, _mm512_set1_epi64(8))));
         Eight before = (Eight)_mm512_alignr_epi64((__m512i)hashes, (__m512i)last, 7);
         _mm256_mask_storeu_epi32(ids + i, present, to_ids(seed + hashes));
-        _mm256_mask_storeu_epi32(pairs + i - 1, present & ~(i == 0), to_ids(seed + (before ^ before >> 29) + 3 * hashes));
+        _mm256_mask_storeu_epi32(pairs + i - 1, present & (i ? 255 : 254), to_ids(seed + (before ^ before >> 29) + 3 * hashes));
         last = hashes;
     }
 }

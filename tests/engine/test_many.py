@@ -6,6 +6,7 @@ import pytest
 from support import CORPUS, HAM, SPAM, corpus, spamnb
 
 from spamnb import Filter
+from spamnb._engine.engine import Engine
 
 PAIRS = [(raw, label) for label in ("ham", "spam") for raw in corpus(label)]
 
@@ -45,3 +46,18 @@ def test_a_wrong_call_learns_nothing(db, arguments, error):
     with pytest.raises(error):
         Filter().learn_many(*arguments)
     assert not db.exists()
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "learning", "damage", "a user"])
+def test_a_table_that_was_loaded_ahead_is_used_only_if_it_is_the_current_one(trained, meanwhile):
+    messages, engine = [HAM, SPAM] * 20, Engine(trained)
+    if meanwhile == "damage":
+        data = bytearray((trained / "tokens").read_bytes())
+        data[-2000] ^= 1
+        (trained / "tokens").write_bytes(data)
+    if meanwhile == "a user":
+        (engine := engine.for_user("ann")).learn(HAM, 1)
+    engine.load_ahead()
+    if meanwhile == "learning":
+        engine.learn(HAM, 1)
+    assert engine.classifier()(messages) == list(map(engine.classify, messages))

@@ -297,6 +297,18 @@ def test_a_file_that_cannot_grow(trained, tmp_path, options, room):
     spamnb(*args)
 
 
+@pytest.mark.slow
+def test_a_first_training_that_fills_the_disk_frees_it_again(db, tmp_path):
+    args = ["train", *sources(tmp_path, range(3000), 1000)]
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, 500_000))
+
+    spamnb(*args, code=os.EX_IOERR, preexec_fn=limit)
+    assert sum(file.stat().st_size for file in db.iterdir()) < 100_000
+    spamnb(*args)
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     disk = tmp_path / "disk"

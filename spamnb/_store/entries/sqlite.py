@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from itertools import chain
 
-from spamnb._errors import Damaged, StoreError
+from spamnb._errors import Damaged, StoreError, Unavailable
 from spamnb._store.directory import DatabaseDir, Stamp, removal_mark
 from spamnb._store.entries.backend import IS_CORRECTION, REMOVAL_SECONDS, Backend, EntryTransaction
 from spamnb._store.entries.checksums import StoredState
@@ -43,16 +43,19 @@ class SqliteBackend(Backend):
         directory = self.directory
         if write and self.is_absent():
             directory.create_database()
-        with connect(
-            directory.database, directory.corrupt, durable=self.durable, timeout=timeout
-        ) as connection:
+        is_new = write and not os.path.exists(directory.snapshot)
+        with (
+            self._rolled_back_on_failure() if is_new else nullcontext(),
+            connect(
+                directory.database, directory.corrupt, durable=self.durable, timeout=timeout
+            ) as connection,
+        ):
             run = connection.execute
-            is_new = write and not os.path.exists(directory.snapshot)
             if is_new and run("PRAGMA page_count").fetchone() == (0,):
                 run(f"PRAGMA page_size = {_USERS_PAGE if directory.site else _PAGE}")
                 run("PRAGMA auto_vacuum = FULL")  # so that pruning frees space
-            else:
-                run("PRAGMA cache_spill = OFF")  # or a long transaction would shut readers out
+            else:  # writing pages before the commit is quicker, but shuts any readers out
+                run("PRAGMA cache_spill = OFF")
             run("PRAGMA temp_store = MEMORY")
             run("PRAGMA secure_delete = ON")  # what is forgotten leaves the file
             run("BEGIN IMMEDIATE" if write else "BEGIN")
@@ -60,6 +63,16 @@ class SqliteBackend(Backend):
                 yield _SqliteTransaction(directory, connection)
             except Damaged as error:
                 raise directory.corrupt(str(error)) from None
+
+    @contextmanager
+    def _rolled_back_on_failure(self) -> Iterator[None]:
+        """Free the disk. If it fails before a commit, SQLite leaves that to the next reader."""
+        try:
+            yield
+        except Unavailable:
+            with suppress(StoreError):
+                self.revision(timeout=0)
+            raise
 
     @contextmanager
     def reading(self, timeout: float = 60) -> Iterator[EntryTransaction | None]:

@@ -54,6 +54,7 @@ class SnapshotCache:
         """Free the memory and the open file."""
         self._file: SnapshotFile | None = None
         self._held: tuple[object, Snapshot] | None = None  # current while the files look like this
+        self._loading: Callable[[], tuple[State, Table] | None] | None = None
         self._forks = forks.count
 
     def _leave_parent(self) -> None:
@@ -68,6 +69,25 @@ class SnapshotCache:
             return action(self._current(trust_file=True))
         except Damaged:
             return action(self._current(trust_file=False))
+
+    def load_ahead(self) -> None:
+        """Start to load the file's table on another thread, for `whole_table`. It mends nothing."""
+        from spamnb._base.batches import in_background
+
+        def load() -> tuple[State, Table] | None:
+            try:
+                file = SnapshotFile(self.directory.snapshot)
+                return file.state, file.table()
+            except (OSError, Damaged):
+                return None
+
+        self._loading = in_background(load)
+
+    def whole_table(self, snapshot: Snapshot) -> Table:
+        """The caller's own copy of a snapshot's table: the one loaded ahead, if it is that."""
+        loading, self._loading = self._loading, None
+        loaded = loading() if loading and isinstance(snapshot, SnapshotFile) else None
+        return loaded[1] if loaded and loaded[0].same(snapshot.state) else snapshot.table()
 
     def open_file(self) -> SnapshotFile | None:
         """The file as it stands, whether or not it is current."""

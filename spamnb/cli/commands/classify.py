@@ -61,10 +61,13 @@ def _json_writer() -> Callable[[MessageRef, Verdict], str]:
 
 
 def run(args: Namespace) -> int:
-    engine, skips, on_terminal = options.open_engine(args), Skips(), os.isatty(1)
-    classify = engine.classifier(for_many=any(map(os.path.isdir, args.paths[:1])))
+    engine = None
+    if args.paths and os.path.isdir(args.paths[0]):  # listing it leaves the other cores idle
+        (engine := options.open_engine(args)).load_ahead()
     listed = list_paths(args, judging=True)
+    engine, skips = engine or options.open_engine(args), Skips()
     engine.require_database()
+    classify, on_terminal = engine.classifier(), os.isatty(1)
     work: Callable[[list[bytes]], list[Any]] = classify
     line = _json_writer() if args.json else _plain_line
     table = None
