@@ -20,7 +20,8 @@ from spamnb._message.raw import as_bytes
 from spamnb._message.sender import from_addresses, read_sender
 from spamnb._model.entry import Entry
 from spamnb._model.plain.rows import pack_rows, unpack_row
-from spamnb._model.registry import DEFAULT, METHODS
+from spamnb._model.registry import METHODS
+from spamnb._model.weighted import DEFAULT
 from spamnb._store.snapshot import file as _snapshot
 from spamnb._store.snapshot.blocks import pack_table, unpack_table
 from spamnb._tokens.tokenizer import BODY_WORDS, SAMPLES, WINDOWS, read_names, read_rows
@@ -243,7 +244,7 @@ if __name__ == "__main__":
         for number, seed in enumerate(seeds()):
             Path(sys.argv[-1], f"seed-{number}").write_bytes(seed)
     for name, function in vars(_snapshot.SnapshotFile).items():
-        if name in ("__init__", "follow", "_load"):
+        if name in ("__init__", "follow", "_to_judge", "_load_all", "_load"):
             atheris.instrument_func(function)
     atheris.instrument_func(_snapshot._read_log_record)
     atheris.Setup(sys.argv, read)

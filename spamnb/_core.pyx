@@ -5,6 +5,7 @@ Class 1 is spam. For a class c and a word w:
     pcVect[w] = ln((1 + the count of w in c) / (2.0 + the count of all words in c))
 """
 
+cimport cython
 from libc.math cimport log, sqrt
 from libc.stdint cimport uint32_t
 
@@ -23,6 +24,7 @@ cdef extern from "_counts/by_class.h" nogil:
 cdef double FIRST_NUMERATOR = 1, FIRST_DENOMINATOR = 2.0
 
 
+@cython.binding(True)
 def trainNB0(trainMatrix, trainCategory):
     """Return (p0Vect, p1Vect, pAbusive) for rows of word counts and their labels, 0 or 1."""
     import numpy as np
@@ -36,6 +38,7 @@ def trainNB0(trainMatrix, trainCategory):
     return p0Vect, p1Vect, float(labels.mean())
 
 
+@cython.binding(True)
 def classifyNB(vec2Classify, p0Vec, p1Vec, pClass1):
     """Return 1 if a vector of word counts is likelier in class 1, else 0. A tie is 0."""
     from spamnb._counts.arrays import read_vectors

@@ -9,7 +9,6 @@ from spamnb._config.settings import Settings
 from spamnb._errors import LockTimeout, SettingsError, SpamnbError, StoreError
 from spamnb._message.raw import MAX_BYTES, as_bytes
 from spamnb._message.sender import read_sender
-from spamnb._model.registry import DEFAULT, NEWEST
 from spamnb._model.verdict import (
     Thresholds,
     Verdict,
@@ -17,6 +16,7 @@ from spamnb._model.verdict import (
     too_little_training,
     withhold,
 )
+from spamnb._model.weighted import DEFAULT
 from spamnb._store.database import Database
 from spamnb._store.snapshot.cache import require_waiting
 from spamnb._store.snapshot.file import COLD_READS, Snapshot
@@ -63,8 +63,11 @@ class Engine:
         block: Iterable[str] = (),
         durable: bool = True,
     ) -> None:
-        if method is not None and method not in tuple(NEWEST):
-            raise ValueError(f'the method is {method!r}: it must be "weighted" or "textbook"')
+        if method is not None:
+            from spamnb._model.registry import NAMES
+
+            if method not in NAMES:
+                raise ValueError(f'the method is {method!r}: it must be "weighted" or "textbook"')
         self._method = method
         self._open(Database(path, durable), None)
         self._settings = Settings(self._database.directory, cost, allow, block)
@@ -290,6 +293,8 @@ class Engine:
 
     def training_method(self, fresh: bool = False) -> Method:
         """The method to learn by: the database's own, unless that is new or starts afresh."""
+        from spamnb._model.registry import NEWEST
+
         database = self.database
         if self._site or not fresh:
             database.sync_if_new()

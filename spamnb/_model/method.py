@@ -20,6 +20,7 @@ class Method:
 
     name: str
     scheme: int  # how tokens become ids, and rows are stored
+    number: int  # by which a snapshot names the two
     revision: int  # of today's tokenizer; a message that an older one read is read again
     reading: int  # what the tokenizer is asked for
     balanced = False  # whether the kernel scales both classes to one total

@@ -1,13 +1,12 @@
-"""The methods that a database may have."""
+"""The methods that a database may have. To classify by the default takes none of the others."""
 
 from spamnb._model.method import Method
 from spamnb._model.plain.methods import Scheme1, Textbook
-from spamnb._model.weighted import Weighted
+from spamnb._model.weighted import DEFAULT
 
-METHODS = Scheme1(), Textbook(), Weighted()  # the snapshot stores a place in it: only append
+METHODS = Scheme1(), Textbook(), DEFAULT  # each at the place of its number
 NEWEST: dict[str, Method] = {method.name: method for method in METHODS}  # for a new database
 NAMES = tuple(NEWEST)
-DEFAULT = NEWEST["weighted"]
 
 
 def find_method(name: object, scheme: object) -> Method | None:

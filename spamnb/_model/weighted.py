@@ -29,6 +29,7 @@ class Weighted(Method):
     """Token scheme 2 of the weighted method. docs/method.md explains it."""
 
     name, scheme, revision, reading = "weighted", 2, NEWEST_REVISION, 2
+    number = 2
 
     # A field of n tokens has z = its log-odds / (scale * sqrt(n)), but no less than its floor, so
     # that padding vouches little.
@@ -159,3 +160,6 @@ class Weighted(Method):
     def can_correct(self, table_of: TableOf, entry: Entry) -> bool:
         row = self.unpack(entry.row or b"")
         return bool(row) and (self.judge(table_of(row), [row])[0][1] > 0) != entry.label
+
+
+DEFAULT: Method = Weighted()

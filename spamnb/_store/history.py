@@ -100,7 +100,7 @@ class Item:
 
 def pack_training(state: StoredState, entries: Iterable[Entry]) -> bytes:
     """The step that holds a whole training."""
-    head = bytes([METHODS.index(state.method)]) + COUNTERS.pack(state.unweighed, state.weighed)
+    head = bytes([state.method.number]) + COUNTERS.pack(state.unweighed, state.weighed)
     return head + pack_step((entry.digest, None, entry) for entry in entries)
 
 

@@ -18,7 +18,7 @@ from support import HAM, SPAM
 from spamnb import Filter
 from spamnb._engine.engine import Engine
 from spamnb._engine.training_run import Origin, TrainingRun
-from spamnb._model.registry import DEFAULT
+from spamnb._model.weighted import DEFAULT
 from spamnb._store.admin.check import check
 from spamnb._store.admin.status import status
 from spamnb.cli import main

@@ -128,3 +128,8 @@ def test_rows_without_weight_get_the_room_that_is_left(monkeypatch, all_rows, sp
     monkeypatch.setattr(reweigh, "ROW_BYTES", all_rows)
     reweigh.weigh(entries, METHOD)
     assert sum(1 for e in entries if e.row and not e.weight) == spare_rows
+
+
+def test_each_method_stands_at_the_number_that_is_stored_for_it():
+    found = [(method.number, method.name, method.scheme) for method in METHODS]
+    assert found == [(0, "weighted", 1), (1, "textbook", 1), (2, "weighted", 2)]

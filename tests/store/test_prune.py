@@ -22,8 +22,8 @@ from support import HAM, spamnb
 from spamnb import Filter
 from spamnb._config.settings import Settings
 from spamnb._model.entry import Entry
-from spamnb._model.registry import DEFAULT
 from spamnb._model.reweigh import most_entries
+from spamnb._model.weighted import DEFAULT
 from spamnb._store.directory import DatabaseDir
 from spamnb.cli.commands.prune import age, size
 

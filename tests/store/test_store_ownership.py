@@ -22,7 +22,7 @@ from stores import (
 from support import HAM, ROOT, spamnb
 
 from spamnb import Filter
-from spamnb._model.registry import DEFAULT
+from spamnb._model.weighted import DEFAULT
 from spamnb._store.users import erase
 
 GROUP = 54320

@@ -35,7 +35,7 @@ from spamnb._engine.engine import Engine
 from spamnb._message.digest import digests
 from spamnb._model.entry import Entry
 from spamnb._model.plain.rows import pack_rows
-from spamnb._model.registry import DEFAULT
+from spamnb._model.weighted import DEFAULT
 from spamnb._store.database import Database
 from spamnb._store.directory import DatabaseDir
 from spamnb._store.snapshot import file as snapshot

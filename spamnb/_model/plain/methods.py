@@ -19,6 +19,7 @@ class Textbook(Method):
     """The plain formula on the counts of body words."""
 
     name, scheme, revision, reading = "textbook", 1, 1, 1
+    number = 1
 
     def pack(self, rows: Sequence[bytes]) -> list[bytes]:
         from spamnb._model.plain.rows import pack_rows
@@ -66,6 +67,7 @@ class Scheme1(Textbook):
     """Each distinct token once, in a row weighted by how wrong the filter was. It never changes."""
 
     name, reading, balanced = "weighted", 0, True
+    number = 0
 
     score_scale = 2.0  # makes logistic(score) a calibrated probability
     margin_scale = 3.0  # learning is less easily satisfied than that

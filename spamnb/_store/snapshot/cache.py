@@ -12,8 +12,8 @@ from spamnb._base.forks import forks
 from spamnb._base.stamps import file_stamp
 from spamnb._counts.table import Table
 from spamnb._errors import Damaged, LockTimeout, StoreError, Unavailable, WouldWait
-from spamnb._model.registry import DEFAULT
 from spamnb._model.state import State
+from spamnb._model.weighted import DEFAULT
 from spamnb._store.directory import REMOTE, DatabaseDir
 from spamnb._store.snapshot.file import Snapshot, SnapshotFile
 

@@ -15,8 +15,8 @@ from zlib import crc32
 
 from spamnb._counts.table import Table
 from spamnb._errors import Damaged
-from spamnb._model.registry import DEFAULT, METHODS
 from spamnb._model.state import State
+from spamnb._model.weighted import DEFAULT
 from spamnb._store.snapshot.blocks import index_bits, pack_table, unpack_table
 
 TYPE_CHECKING = False
@@ -70,17 +70,22 @@ def unpack_changes(data: memoryview) -> list[Change]:
 
 def log_record(state: State, changes: list[Change]) -> bytes:
     """The record of one commit: its state and its changes."""
-    method = METHODS.index(state.method)
+    method = state.method.number
     head = _STATE.pack(state.id, state.generation, method, *state.messages, *state.stamp)
     return _record(head + pack_changes(changes))
 
 
 def _read_log_record(payload: memoryview) -> tuple[State, list[Change]]:
     """The state and the changes of one commit."""
-    id, generation, method, ham, spam, size, time = _STATE.unpack_from(payload)
-    if method >= len(METHODS):
-        raise Damaged("the snapshot has an unknown method")
-    state = State(id, generation, METHODS[method], ham, spam)
+    id, generation, number, ham, spam, size, time = _STATE.unpack_from(payload)
+    method = DEFAULT
+    if number != DEFAULT.number:
+        from spamnb._model.registry import METHODS
+
+        if number >= len(METHODS):
+            raise Damaged("the snapshot has an unknown method")
+        method = METHODS[number]
+    state = State(id, generation, method, ham, spam)
     state.stamp = size, time
     return state, unpack_changes(payload[_STATE.size :])
 

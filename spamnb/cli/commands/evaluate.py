@@ -19,7 +19,8 @@ from spamnb._evaluation.measurement import MissingClass, measure
 from spamnb._evaluation.samples import LabelledMail, originals
 from spamnb._evaluation.trials import Trials
 from spamnb._mailbox.ref import MessageRef
-from spamnb._model.registry import DEFAULT, NAMES
+from spamnb._model.registry import NAMES
+from spamnb._model.weighted import DEFAULT
 from spamnb.cli.args import imap, options
 from spamnb.cli.args.sources import Skips, Sources, add_labelled, labelled_paths
 from spamnb.cli.commands._training import MailFeeder
