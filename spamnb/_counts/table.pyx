@@ -17,20 +17,14 @@ from spamnb._base.layout cimport ALL_ROWS
 cdef extern from *:
     """
     #include <sys/mman.h>
-    static void fill_with_huge_pages(void* start, size_t size) {
-    #ifdef MADV_HUGEPAGE
-        madvise(start, size, MADV_HUGEPAGE);
+    #ifndef MAP_POPULATE
+    #define MAP_POPULATE 0
     #endif
-    #ifdef MADV_POPULATE_WRITE  /* or a page that is read first would be mapped twice */
-        madvise(start, size, MADV_POPULATE_WRITE);
-    #endif
-    }
     """
-    void fill_with_huge_pages(void* start, size_t size) noexcept nogil
+    const int MAP_POPULATE  # or a page that is read before it is written would be mapped twice
 
 cdef enum:
     LARGE = 1 << 21  # tokens; a larger table is packed tighter, to save memory
-    HUGE_PAGE = 1 << 21  # bytes
     FEW_SLOTS = 1 << 13  # so many come from the heap, where their pages are mapped already
 
 cdef int64_t MOST_COUNT = UINT32_MAX
@@ -44,14 +38,11 @@ cdef int allocate(Slots* slots, size_t size) except -1 nogil:
             out_of_memory()
         slots[0] = Slots(<Slot*>data, size)
         return 0
-    if size * sizeof(Slot) > HUGE_PAGE:  # Linux aligns only a whole number of them
-        size = (size * sizeof(Slot) + HUGE_PAGE - 1) // HUGE_PAGE * HUGE_PAGE // sizeof(Slot)
-    data = mmap(
-        NULL, size * sizeof(Slot), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0
-    )
+    # No huge pages: in a virtual machine, getting them takes longer than they save on a folder.
+    cdef int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE
+    data = mmap(NULL, size * sizeof(Slot), PROT_READ | PROT_WRITE, flags, -1, 0)
     if data == MAP_FAILED:
         out_of_memory()
-    fill_with_huge_pages(data, size * sizeof(Slot))
     slots[0] = Slots(<Slot*>data, size)
     return 0
 
