@@ -2,7 +2,6 @@ from spamnb._counts.table import Table
 
 FIELD_NAMES: tuple[str, ...]
 KIND_NAMES: dict[int, str]
-OLDEST_REVISION: int
 NEWEST_REVISION: int
 WITHOUT_LIST: int
 FIRST_ANYWHERE: int
