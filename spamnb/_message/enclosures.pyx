@@ -59,11 +59,15 @@ def attached(bytes raw not None):
     """The messages that are attached to this one, but not those that are attached to them."""
     cdef Walk walk
     cdef Part part
+    cdef Span body
     messages = []
     start_walk(&walk, borrow(raw))
     while next_part(&walk, &part):
         if holds_message(&part) or is_original(&part) or is_named_eml(&part):
-            message = decoded(whole_body(&walk, &part), part.encoding)
+            body = whole_body(&walk, &part)
+            if body.start <= part.header.start < part.header.end:
+                continue  # a header that begins with prose and never ends is also the body
+            message = decoded(body, part.encoding)
             if has_header(skip_envelope(borrow(message))):
                 messages.append(message)
     return messages

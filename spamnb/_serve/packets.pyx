@@ -115,7 +115,8 @@ cdef class Session:
     cdef uint8_t last  # the command at which `read` stopped
 
     def __cinit__(self):
-        self.received, self.client = bytearray(), SmtpClient()
+        self.received, self.client = bytearray(), SmtpClient.__new__(SmtpClient)
+        self.client.clear()
         self.start_mail()
 
     cdef int start_mail(self) except -1:
@@ -143,7 +144,8 @@ cdef class Session:
         if self.last in b"EAK":  # the end, an abort, or a new SMTP client
             self.start_mail()
             self.queue_id = None
-            self.client = SmtpClient() if self.last == b"K" else self.client
+        if self.last == b"K":
+            self.client.clear()
         try:
             while length(rest) >= 5 and command not in b"MEAKQ":
                 size = number_at(rest.start)

@@ -27,7 +27,7 @@ cdef class SmtpClient:
     cdef bytes greeting, address, server
     cdef readonly bytes login
 
-    def __cinit__(self):
+    cdef void clear(self) noexcept:
         self.greeting = self.address = self.server = UNKNOWN
         self.login = b""
 
