@@ -121,3 +121,10 @@ def test_learning_what_is_attached():
     done = spamnb("forget", stdin=mboxrd(map(note, [1, 2, 4])))
     assert done.stdout == b"3 forgotten, 0 not known\n"
     assert b"attached" in spamnb("learn", "spam", "--attached", stdin=NOTE, code=66).stderr
+
+
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf", b"\n"])
+@pytest.mark.parametrize("kind", [b"text/plain; x-spam-type=original", b"text/plain; name=a.eml"])
+def test_a_broken_header_without_an_end_does_not_enclose_itself(start, kind):
+    header = b"a\x02: b\nContent-Type: %s\nFrom: ann@example.org\nSubject: a\n" % kind
+    assert attached(start + header) == []
