@@ -18,6 +18,8 @@ from setuptools.command.build_ext import build_ext
 checked, portable = (os.environ.get(name) == "1" for name in ("SPAMNB_CHECKED", "SPAMNB_WHEEL"))
 # Fused multiply-adds would make scores differ between processors.
 flags = ["-ffp-contract=off", *(["-O1", "-g", "-DSPAMNB_CHECKED"] if checked else ["-O3", "-g0"])]
+if checked:  # or Cython's own code adds 0 to a null pointer, at which Clang's sanitizer stops
+    flags.append("-DCYTHON_VECTORCALL_TPNEW=0")
 directives = {"language_level": 3, "boundscheck": checked, "cdivision": True, "auto_pickle": False}
 directives["binding"] = False  # functions that can be inspected take longer to import
 shared = sorted(path for path in Path("build/share").rglob("*") if portable and path.is_file())

@@ -115,8 +115,7 @@ cdef class Session:
     cdef uint8_t last  # the command at which `read` stopped
 
     def __cinit__(self):
-        self.received, self.client = bytearray(), SmtpClient.__new__(SmtpClient)
-        self.client.clear()
+        self.received, self.client = bytearray(), SmtpClient()
         self.start_mail()
 
     cdef int start_mail(self) except -1:
@@ -144,8 +143,7 @@ cdef class Session:
         if self.last in b"EAK":  # the end, an abort, or a new SMTP client
             self.start_mail()
             self.queue_id = None
-        if self.last == b"K":
-            self.client.clear()
+            self.client = SmtpClient() if self.last == b"K" else self.client
         try:
             while length(rest) >= 5 and command not in b"MEAKQ":
                 size = number_at(rest.start)

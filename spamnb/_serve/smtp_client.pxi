@@ -27,7 +27,7 @@ cdef class SmtpClient:
     cdef bytes greeting, address, server
     cdef readonly bytes login
 
-    cdef void clear(self) noexcept:
+    def __cinit__(self):
         self.greeting = self.address = self.server = UNKNOWN
         self.login = b""
 
