@@ -32,7 +32,7 @@ cdef nanoseconds(timespec time):
 def file_stamp(str path not None):
     """Its size, its times of writing and of any change, and its inode. None if it is missing.
 
-    `os.stat` takes twice as long, and longer still to raise for a missing file.
+    `os.stat` would build every other field too, and an exception for a missing file.
     """
     cdef bytes encoded = PyUnicode_EncodeFSDefault(path)
     cdef const char* name = encoded

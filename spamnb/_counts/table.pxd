@@ -74,7 +74,6 @@ cdef inline void expect(Slots slots, uint32_t id) noexcept nogil:
 
 cdef inline Row stretch_of(Row row, size_t start, size_t end) noexcept nogil:
     """As many ids from `start` toward `end` as `find_slots` takes."""
-    start = min(start, end)
     return Row(row.ids + start, min(end - start, <size_t>STRETCH))
 
 

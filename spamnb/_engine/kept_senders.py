@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import time
 from collections.abc import Collection, Iterable
-from itertools import chain
-from operator import attrgetter
 
-from spamnb._model.entry import Entry, by_label
+from spamnb._model.entry import Entry
 from spamnb._model.method import Method
 from spamnb._model.row import sender_and_list
 from spamnb._model.verdict import HAM
@@ -24,8 +22,8 @@ _HAS_EARLIER = 0  # in place of a sender: the earlier training was read
 
 def senders_of(entries: Iterable[Entry], method: Method) -> set[int]:
     """The senders and the lists of the good mail among these entries."""
-    rows = filter(None, map(attrgetter("row"), by_label(entries)[HAM]))
-    return set(chain.from_iterable(map(sender_and_list, map(method.unpack, rows)))) - {0}
+    rows = (method.unpack(entry.row) for entry in entries if entry.label == HAM and entry.row)
+    return {id for row in rows for id in sender_and_list(row)} - {0}
 
 
 def keepers(site: EntryTransaction, senders: Collection[int]) -> dict[int, dict[str, float]]:

@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from functools import partial
-from itertools import repeat
 
 from spamnb._counts.table import Table
 from spamnb._engine import kept_senders
@@ -207,7 +206,7 @@ class TrainingRun:
         if self.agreement and self._learned:
             self.agreement.hear(self._database, corrections, has_ham=bool(ham))
         for counts, names in zip(self.outcomes, self.names, strict=True):
-            counts.update(map(self._learned.get, names, repeat("known")))
+            counts.update(map(self.outcome, names))
 
     def _corrections(self) -> list[LabelledRow]:
         """The messages whose labels are the user's own word."""

@@ -150,7 +150,7 @@ class Personal(Weighted):
         spare = sorted((e for e in entries if not e.weight), key=lambda e: (-e.time, e.digest))
         room = self.spare_bytes
         for number, entry in enumerate(spare):
-            room -= len(entry.row or b"")
+            room -= entry.size
             if number >= self.spare_rows or room < 0:
                 self.drop_rows(table, spare[number:])
                 return

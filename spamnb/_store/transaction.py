@@ -11,7 +11,6 @@ from spamnb._errors import Damaged
 from spamnb._model.entry import Entry, by_label, having_rows, row_sizes
 from spamnb._model.method import Method
 from spamnb._model.reweigh import is_due, most_entries, weigh_within
-from spamnb._model.verdict import SPAM
 from spamnb._store.entries.backend import Backend, Change, EntryTransaction
 from spamnb._store.entries.checksums import StoredState
 from spamnb._store.entries.records import pack_step
@@ -191,9 +190,8 @@ class Transaction:
         self.entries.add(entries)
         kept = history.replacements()[1 - MOST_REPLACED :]
         history.strip(item for item in history.items() if item.number not in kept)
-        spam = sum(entry.label == SPAM for entry in entries)
         self._replaced = [len(entries), 0, 0, sum(state.messages)]
-        state.method, state.messages = method, [len(entries) - spam, spam]
+        state.method, state.messages = method, [len(side) for side in by_label(entries)]
         self._take(table, entries)
 
     def size(self) -> int:
